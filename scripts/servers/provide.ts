@@ -40,5 +40,11 @@ export async function provideServers(
   }
 
   await Promise.all([provide("mysql"), provide("redis"), provide("postgresql").then(() => provide("pgbouncer"))])
-  return { urls, missing, close: async () => void (await Promise.all(started.map((server) => server.close()))) }
+  return {
+    urls,
+    missing,
+    async close() {
+      await Promise.all(started.map((server) => server.close()))
+    },
+  }
 }

@@ -52,6 +52,8 @@ export async function createScratch(family: Family, serverUrl: string | undefine
   return {
     family,
     url: Object.assign(new URL(serverUrl), { pathname: `/${name}` }).href,
-    drop: async () => void (await query(server, `DROP DATABASE IF EXISTS ${name}${force}`)),
+    async drop() {
+      await query(server, `DROP DATABASE IF EXISTS ${name}${force}`)
+    },
   }
 }

@@ -1,0 +1,55 @@
+// The closed-loop load shared by every driver. It imports nothing, so it also runs inside workerd.
+
+const PRECREATED = { hot: 1, warm: 100, cold: 0 }
+
+/**
+ * Keeps `concurrency` calls in flight for `warmup` seconds, then again for `seconds` measured ones.
+ *
+ * `increment(id, amount)` resolves with the new count once it is committed.
+ * `total(ids)` resolves with the sum of the stored counts of every identity that was called.
+ */
+export async function closedLoop({ shape, concurrency, seconds, warmup }, { increment, total }) {
+  const identities = new Map()
+  let issued = 0
+
+  async function call() {
+    const id = `c${shape === "cold" ? issued : issued % PRECREATED[shape]}`
+    issued++
+    const count = await increment(id, 1)
+    let seen = identities.get(id)
+    if (!seen) identities.set(id, (seen = { calls: 0, sum: 0 }))
+    seen.calls++
+    seen.sum += count
+  }
+
+  async function phase(duration) {
+    const latencies = []
+    const start = performance.now()
+    const end = start + duration * 1000
+    const caller = async () => {
+      for (let before = performance.now(); before < end;) {
+        await call()
+        const after = performance.now()
+        latencies.push(after - before)
+        before = after
+      }
+    }
+    await Promise.all(Array.from({ length: concurrency }, caller))
+    return { latencies: Float64Array.from(latencies).sort(), elapsed: performance.now() - start }
+  }
+
+  while (issued < PRECREATED[shape]) await call()
+  await phase(warmup)
+  const { latencies, elapsed } = await phase(seconds)
+
+  // An identity called n times must have answered 1..n, and storage must hold every increment.
+  const repliesAddUp = identities.values().every(({ calls, sum }) => sum === (calls * (calls + 1)) / 2)
+  const stored = Number(await total([...identities.keys()]))
+  const percentile = (p) => Number(latencies[Math.ceil(p * latencies.length) - 1].toFixed(3))
+  return {
+    opsPerSecond: Math.round((latencies.length * 1000) / elapsed),
+    p50: percentile(0.5),
+    p99: percentile(0.99),
+    verified: repliesAddUp && stored === issued,
+  }
+}
