@@ -59,7 +59,7 @@ export default async function run(bench, options) {
       if (theirs) {
         const ratio = ours.opsPerSecond / theirs.opsPerSecond
         allMet &&= ratio >= target
-        cells.push(peer, rate(theirs), ratio.toFixed(2), String(target), ratio >= target ? "yes" : "NO")
+        cells.push(peer, rate(theirs), ratio.toFixed(2), target.toFixed(2), ratio >= target ? "yes" : "NO")
       }
       printRow(cells)
     }
