@@ -1,0 +1,18 @@
+import * as Effect from "effect/Effect"
+import * as Schedule from "effect/Schedule"
+import { isSqlError } from "effect/sql/SqlError"
+
+export const isLockTimeout = (error: unknown): boolean => isSqlError(error) && error.reason._tag === "LockTimeoutError"
+
+const backoff = Schedule.min([Schedule.exponential(1), Schedule.spaced(10)]).pipe(Schedule.jittered)
+
+/** SQLite's own busy wait blocks the event loop, so it is off and this waits in its place. */
+export const waitForLock = <A, E, R>(
+  attempt: Effect.Effect<A, E, R>,
+  milliseconds: number,
+  mayRepeat: () => boolean = () => true,
+): Effect.Effect<A, E, R> =>
+  Effect.retry(attempt, {
+    schedule: Schedule.while(backoff, ({ elapsed }) => elapsed < milliseconds),
+    while: (error) => isLockTimeout(error) && mayRepeat(),
+  })

@@ -1,0 +1,26 @@
+import * as SqliteClient from "@effect/sql-sqlite-node/SqliteClient"
+import * as Effect from "effect/Effect"
+import { existsSync } from "node:fs"
+import { dirname, resolve } from "node:path"
+import { cannotOpen } from "./failure.ts"
+import { waitForLock } from "./lockWait.ts"
+
+/** Opens a client that never blocks on a lock. Its user must retry `LockTimeoutError`. */
+export const openSqlite = Effect.fnUntraced(function* (options: {
+  readonly path: string
+  readonly synchronous: "normal" | "full"
+  readonly lockWaitMilliseconds: number
+}) {
+  const directory = dirname(resolve(options.path))
+  if (!options.path.startsWith("file:") && !existsSync(directory)) {
+    const message = `The directory ${directory} does not exist. Create it, or give sqlite() another path.`
+    return yield* cannotOpen(Object.assign(new Error(message), { code: "ENOENT" }))
+  }
+  const sql = yield* SqliteClient.make({ filename: options.path, busyTimeout: 0, disableWAL: true })
+  const configure = Effect.andThen(
+    sql.unsafe("PRAGMA journal_mode = WAL").unprepared,
+    sql.unsafe(`PRAGMA synchronous = ${options.synchronous}`).unprepared,
+  )
+  yield* waitForLock(configure, options.lockWaitMilliseconds)
+  return sql
+})
