@@ -1,6 +1,7 @@
 import type { PgPoolConfig } from "@effect/sql-pg/PgClient"
 import type { Config, PgConnection } from "@effect/sql-pg/PgConnection"
 import * as Effect from "effect/Effect"
+import * as Scope from "effect/Scope"
 import type { SqlError } from "effect/sql/SqlError"
 import { loadPeer } from "../optionalPeer.ts"
 import { cannotOpen } from "./failure.ts"
@@ -30,4 +31,14 @@ export const openPostgresql = Effect.fnUntraced(function* (config: PgPoolConfig)
     }),
   )
   return yield* PgClient.make({ keepAlive: KEEP_ALIVE, ...config, prepare: !pooled })
+})
+
+/**
+ * Gives a connection over to a channel. Closing the connection ends the listening, so the listener's scope is never
+ * closed: that would first wait for an UNLISTEN, which a dead socket does not answer.
+ */
+export const listenOn = Effect.fnUntraced(function* (opened: PgConnection, channel: string) {
+  const forGood = Scope.provide(Scope.makeUnsafe())
+  const connection = yield* forGood(opened.pin)
+  return { connection, notifications: yield* forGood(connection.listen(channel)) }
 })

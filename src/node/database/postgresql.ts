@@ -8,7 +8,10 @@ import { aFunction, aString, checkOptions, nonNegative, positiveInteger } from "
 import { aUrl } from "../../drivers/connectionUrl.ts"
 import { openPostgresql } from "../../drivers/database/postgresql.ts"
 import { numberParameters } from "../../drivers/sqlText.ts"
+import { postgresqlTransport } from "../../drivers/wakeUp/postgresql.ts"
+import { aChannelPrefix } from "../../drivers/wakeUp/transport.ts"
 import { type Database, type Executor, makeDatabase } from "../../promise/database.ts"
+import { adapterOf, type WakeUpAdapter } from "../../promise/wakeUp.ts"
 
 /** The options of {@link postgresql}. */
 export interface PostgresqlOptions {
@@ -26,7 +29,38 @@ export interface PostgresqlOptions {
   readonly onPoolError?: ((error: Error) => void) | undefined
 }
 
+/** The options of a PostgreSQL wake-up adapter. */
+export interface PostgresqlWakeUpOptions {
+  /** Starts the channel's name. Default `"solid_objects"`. */
+  readonly channelPrefix?: string | undefined
+  /** Shown in `pg_stat_activity`. Default `"solid-objects-wake-up"`. */
+  readonly applicationName?: string | undefined
+  /** Hears of each failure of the listening connection, in place of the log. */
+  readonly onListenerError?: ((error: unknown) => void) | undefined
+}
+
+/** A PostgreSQL database. */
+export interface PostgresqlDatabase extends Database {
+  /** A wake-up adapter on the same connection string. */
+  wakeUp(options?: PostgresqlWakeUpOptions): WakeUpAdapter
+}
+
 const connectionString = aUrl("postgresql", "postgres")
+
+/** Wake-ups by LISTEN and NOTIFY. The URL must lead to the server itself, or to a pooler in session mode. */
+export function postgresqlWakeUp(
+  options: PostgresqlWakeUpOptions & { readonly connectionString: string },
+): WakeUpAdapter {
+  const rules = {
+    connectionString,
+    channelPrefix: aChannelPrefix,
+    applicationName: aString,
+    onListenerError: aFunction,
+  }
+  checkOptions("postgresqlWakeUp()", options, rules, ["connectionString"])
+  const transport = postgresqlTransport({ url: Redacted.make(options.connectionString) }, options)
+  return adapterOf({ ...transport, onError: options.onListenerError })
+}
 
 const zeroIsForEver = (milliseconds: number): number => (milliseconds === 0 ? Infinity : milliseconds)
 
@@ -37,7 +71,7 @@ const bytesAsBuffer = (value: unknown): unknown =>
   value instanceof Uint8Array ? Buffer.from(value.buffer, value.byteOffset, value.byteLength) : value
 
 /** A PostgreSQL database, direct or behind a pooler. It needs the package `@effect/sql-pg`. */
-export function postgresql(options: PostgresqlOptions): Database {
+export function postgresql(options: PostgresqlOptions): PostgresqlDatabase {
   const rules = {
     connectionString,
     maximumConnections: positiveInteger,
@@ -64,5 +98,5 @@ export function postgresql(options: PostgresqlOptions): Database {
     all: (...statement) =>
       Effect.map(query(...statement), ({ rows }) => rows.map((row) => Record.map(row, bytesAsBuffer))),
   })
-  return database
+  return { ...database, wakeUp: (given) => postgresqlWakeUp({ ...given, connectionString: options.connectionString }) }
 }
