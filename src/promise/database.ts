@@ -7,6 +7,7 @@ import * as Predicate from "effect/Predicate"
 import * as Reactivity from "effect/reactivity/Reactivity"
 import * as Scope from "effect/Scope"
 import type { SqlClient } from "effect/sql/SqlClient"
+import type { Connection } from "effect/sql/SqlConnection"
 import { isSqlError, type SqlError } from "effect/sql/SqlError"
 import { DatabaseDeadlineExceeded, DatabaseFailed, UnsupportedDatabase } from "../domain/errors.ts"
 import { cannotOpen } from "../drivers/database/failure.ts"
@@ -63,6 +64,8 @@ export interface Driver {
     sql: string,
     parameters: ReadonlyArray<unknown>,
   ) => Effect.Effect<Array<object>, SqlError>
+  /** Prepares a connection for the application's statements. */
+  readonly adapt?: (connection: Connection) => Connection
   /** For a client that fails at once on a lock: how long to keep trying. */
   readonly lockWait?: { readonly statementMilliseconds: number; readonly transactionMilliseconds: number }
 }
@@ -132,7 +135,7 @@ const lend = Effect.fnUntraced(function* <A>(
   { owner, client, driver }: Internals,
   ambient: Ambient | undefined,
   callback: Callback<A>,
-  reserved?: Executor,
+  reserved?: Connection,
 ) {
   const sql = yield* client
   const context = yield* Effect.context()
@@ -141,8 +144,10 @@ const lend = Effect.fnUntraced(function* <A>(
   const unlessDeadlocked = <B>(next: Effect.Effect<B, SqlError>) =>
     Effect.suspend(() => (held && deadlocked.has(held) ? Effect.fail(deadlocked.get(held)!) : next))
 
+  const adapted = driver.adapt && (held ?? reserved)
+  const direct = adapted ? driver.adapt(adapted) : reserved
   const execute: Executor = (text, parameters) => {
-    const statement = reserved?.(text, parameters) ?? sql.unsafe(text, parameters).raw
+    const statement = direct?.executeRaw(text, parameters) ?? sql.unsafe(text, parameters).raw
     if (!held) return driver.lockWait ? waitForLock(statement, driver.lockWait.statementMilliseconds) : statement
     return Effect.tapError(unlessDeadlocked(statement), (error) =>
       Effect.sync(
@@ -211,7 +216,7 @@ export function makeDatabase(driver: Driver): Database {
 
   type Enter = <A>(
     sql: SqlClient,
-    use: (on?: Executor) => Effect.Effect<A, unknown>,
+    use: (reserved?: Connection) => Effect.Effect<A, unknown>,
     joins: boolean,
   ) => Effect.Effect<A, unknown>
   const entry =
@@ -220,7 +225,7 @@ export function makeDatabase(driver: Driver): Database {
       if (!Predicate.isFunction(callback)) throw new TypeError("Pass a callback that takes the connection.")
       const ambient = currentAmbient()
       const outer = ambientTransaction(internals.owner)
-      const use = (on?: Executor) => lend(internals, ambient, callback, on)
+      const use = (reserved?: Connection) => lend(internals, ambient, callback, reserved)
       const result = settle(
         Effect.flatMap(internals.client, (sql) => enter(sql, use, outer !== undefined)),
         outer?.context,
@@ -235,11 +240,7 @@ export function makeDatabase(driver: Driver): Database {
     connection: entry((sql, use, joins) =>
       joins || driver.family === "sqlite"
         ? use()
-        : Effect.scopedWith((lease) =>
-            Effect.flatMap(Scope.provide(sql.reserve, lease), (connection) =>
-              use(connection.executeRaw.bind(connection)),
-            ),
-          ),
+        : Effect.scopedWith((lease) => Effect.flatMap(Scope.provide(sql.reserve, lease), use)),
     ),
     transaction: entry((sql, use) => {
       let began = false

@@ -36,8 +36,11 @@ export function startPeer(mode: string, { family, url }: Scratch, env = {}) {
   })
   const exited = once(child, "exit")
   const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]()
-  const kill = () => (child.kill("SIGKILL"), exited)
-  onTestFinished(async () => void (await kill()))
+  const kill = async () => {
+    child.kill("SIGKILL")
+    await exited
+  }
+  onTestFinished(kill)
   return { child, exited, kill, nextLine: async () => (await lines.next()).value }
 }
 

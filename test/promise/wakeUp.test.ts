@@ -33,7 +33,8 @@ it("answers a wait with true for a notification, and false for a timeout, an abo
 
 it("carries wake-ups both ways through a custom adapter, and closes it", async () => {
   const bus = new InProcessWakeUpAdapter()
-  const adapter = custom(bus)
+  const close = vi.fn()
+  const adapter = custom(bus, { close })
   const [first, second] = [await runtimeWith(adapter), await runtimeWith(bus)]
   expect(await first.capability()).toMatchObject({ adapter: "custom", crossesProcesses: true })
   expect(await second.capability()).toMatchObject({ adapter: "in_process", crossesProcesses: false })
@@ -47,7 +48,7 @@ it("carries wake-ups both ways through a custom adapter, and closes it", async (
   }
   expect(await fires(first.watch("reminders"), 250)).toBe(false)
   await first.close()
-  expect(adapter.close).toHaveBeenCalledOnce()
+  expect(close).toHaveBeenCalledOnce()
 })
 
 it("keeps the fast cadence for an adapter whose wait answers nothing", async () => {

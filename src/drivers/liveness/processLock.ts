@@ -1,5 +1,4 @@
 import * as Clock from "effect/Clock"
-import type * as Context from "effect/Context"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
@@ -35,10 +34,7 @@ export function makeLiveness(lock: ProcessLock, inBackground: InBackground): Liv
       use: Effect.fnUntraced(function* ({ lost }) {
         if (withoutTheirLock.delete(processId)) {
           lastRegainedAt = yield* Clock.currentTimeMillis
-          yield* Effect.forkIn(
-            Effect.updateContext(regained, (_: Context.Context<never>) => context),
-            scope,
-          )
+          yield* Effect.forkIn(Effect.setContext(regained, context), scope)
         }
         yield* Deferred.succeed(held, true)
         return yield* lost

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import { checkOptions, count, nonNegative, positiveInteger } from "../../domain/options.ts"
 import { aUrl } from "../../drivers/connectionUrl.ts"
-import { openMysql } from "../../drivers/database/mysql.ts"
+import { openMysql, withBigintStrings } from "../../drivers/database/mysql.ts"
 import { codeOf } from "../../drivers/sqlText.ts"
 import { type Database, makeDatabase } from "../../promise/database.ts"
 
@@ -68,8 +68,9 @@ export function mysql(options: MysqlOptions): Database {
     // opening never stops, so a pool without one tries first.
     open: Effect.andThen(
       Effect.scoped(openMysql(config, {})),
-      openMysql(config, { bigNumberStrings: true, queueLimit, maxIdle: maximumConnections - 1 }),
+      openMysql(config, { queueLimit, maxIdle: maximumConnections - 1 }),
     ),
+    adapt: withBigintStrings,
     nowQuery: "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000 AS now",
     run: (on, sql, parameters) =>
       Effect.map(on(mysqlSql(sql), parameters), (raw) => {

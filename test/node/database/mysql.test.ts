@@ -1,5 +1,7 @@
+import * as Effect from "effect/Effect"
 import { describe, expect, it } from "vitest"
 import { mysqlSql } from "../../../src/node/database/mysql.ts"
+import { internalsOf } from "../../../src/promise/database.ts"
 import { open, scratchFor } from "../../drivers/support.ts"
 import { query, serverUrls } from "../../support/databases.ts"
 
@@ -26,6 +28,14 @@ describe.runIf(serverUrls.mysql)("MySQL", () => {
         b: values[3],
       })
     })
+  })
+
+  it("reads BIGINT as a string for the application, and as a number for the runtime", async () => {
+    const database = open(await scratchFor("mysql"), { maximumConnections: 1 })
+    const select = "SELECT CAST(1 AS SIGNED) AS a"
+    expect(await database.transaction((c) => c.all(select))).toEqual([{ a: "1" }])
+    const rows = Effect.flatMap(internalsOf(database).client, (sql) => sql.unsafe(select))
+    expect(await Effect.runPromise(rows)).toEqual([{ a: 1 }])
   })
 
   it("honours queueLimit", async () => {
