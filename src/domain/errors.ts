@@ -336,4 +336,3 @@ export class ScheduleWithoutOperation extends NonRetryableError {
 export class HandlerTimeout extends SolidObjectsError {
   readonly _tag = "HandlerTimeout"
 }
-

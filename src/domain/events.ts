@@ -20,7 +20,12 @@ export interface InstrumentationEvent {
 const text = (value: EventAttributes[string] | undefined): string | null =>
   value === undefined || value === null ? null : String(value)
 
-export const makeEvent = (name: string, adapter: string, time: number, attributes: EventAttributes): InstrumentationEvent =>
+export const makeEvent = (
+  name: string,
+  adapter: string,
+  time: number,
+  attributes: EventAttributes,
+): InstrumentationEvent =>
   Object.freeze({
     schemaVersion: 1,
     name: `solid_objects.${name}`,

@@ -50,8 +50,11 @@ export function suggest(name: string, candidates: Iterable<string>): string {
 
 // Strings can be connection URLs, so only short ones without credentials are shown.
 const show = (value: unknown): string => {
-  if (typeof value === "string") return value.length <= 40 && !value.includes("@") ? JSON.stringify(value) : "that string"
-  return typeof value === "number" || typeof value === "boolean" || value === null ? String(value) : `a value of type ${typeof value}`
+  if (typeof value === "string")
+    return value.length <= 40 && !value.includes("@") ? JSON.stringify(value) : "that string"
+  return typeof value === "number" || typeof value === "boolean" || value === null
+    ? String(value)
+    : `a value of type ${typeof value}`
 }
 
 /** Throws a `TypeError` for the first unknown or invalid option. An `undefined` value means "not given". */

@@ -44,15 +44,18 @@ export const overriding = (fallback: RetryPolicy, own: RetryPolicy | undefined):
 /** A policy that replays a Schedule up to the stored attempt. The Schedule alone says when to stop, unless capped. */
 export function retryPolicyOf(schedule: Schedule.Schedule<unknown> | undefined, maxAttempts?: number): RetryPolicy {
   if (!schedule) return { maxAttempts }
-  const replay = Effect.fnUntraced(function* (attempts: number, error: unknown) {
-    const step = yield* Schedule.toStep(schedule)
-    let elapsed = 0
-    let delay = 0
-    for (let attempt = 0; attempt < attempts; attempt++) {
-      delay = Duration.toMillis((yield* step(elapsed, error))[1])
-      elapsed += delay
-    }
-    return delay
-  }, Effect.orElseSucceed(() => undefined))
+  const replay = Effect.fnUntraced(
+    function* (attempts: number, error: unknown) {
+      const step = yield* Schedule.toStep(schedule)
+      let elapsed = 0
+      let delay = 0
+      for (let attempt = 0; attempt < attempts; attempt++) {
+        delay = Duration.toMillis((yield* step(elapsed, error))[1])
+        elapsed += delay
+      }
+      return delay
+    },
+    Effect.orElseSucceed(() => undefined),
+  )
   return { maxAttempts: maxAttempts ?? Infinity, delay: (attempts, error) => Effect.runSync(replay(attempts, error)) }
 }

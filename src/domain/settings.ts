@@ -172,6 +172,11 @@ export function resolveSettings(
   }
   mustExceed("leaseDurationMilliseconds", "leaseRenewalIntervalMilliseconds")
   mustExceed("supervisorMaximumRestartDelayMilliseconds", "supervisorRestartDelayMilliseconds", true)
+  if (settings.workerCount + settings.effectWorkerCount + settings.reminderSchedulerCount === 0) {
+    throw new TypeError(
+      'At least one role must be enabled: raise "workerCount", "effectWorkerCount" or "reminderSchedulerCount".',
+    )
+  }
   const limit = (subject: string, option: "maxPayloadBytes" | "maxStateBytes" | "maxResultBytes"): Limit => ({
     subject,
     option,

@@ -7,7 +7,8 @@ import * as Statement from "effect/sql/Statement"
 import * as Stream from "effect/Stream"
 import { UnsupportedDatabase } from "../domain/errors.ts"
 import { CurrentTurn } from "../services/CurrentTurn.ts"
-import { familyOf, requireRead } from "./sqlText.ts"
+import { familyOf } from "../services/Database.ts"
+import { requireRead } from "./sqlText.ts"
 
 type Check = (text: string) => void
 

@@ -1,16 +1,6 @@
 // What can be told from a statement's text, by each database's own rules for quotes and comments.
-import type { SqlClient } from "effect/sql/SqlClient"
 import { ApplicationWriteForbidden } from "../domain/errors.ts"
 import type { DatabaseFamily } from "../services/Database.ts"
-
-/** The family of an Effect client, if it is one of ours. */
-export const familyOf = (sql: SqlClient): DatabaseFamily | undefined =>
-  sql.onDialectOrElse({
-    sqlite: () => "sqlite" as const,
-    pg: () => "postgresql" as const,
-    mysql: () => "mysql" as const,
-    orElse: () => undefined,
-  })
 
 // A doubled quote reads as two adjacent literals, which hides the same text. MySQL runs what is inside `/*! */`.
 const QUOTED_OR_COMMENT: Record<DatabaseFamily, RegExp> = {

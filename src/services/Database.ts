@@ -6,8 +6,17 @@ import type { SqlError } from "effect/sql/SqlError"
 /** The kind of SQL that a database speaks. */
 export type DatabaseFamily = "sqlite" | "postgresql" | "mysql"
 
-/** An array stands for a list, as in `id IN (?)`, and must not be empty. */
-export type Parameter = string | number | null | ReadonlyArray<string | number>
+/** The family of an Effect client, if it is one of ours. */
+export const familyOf = (sql: SqlClient): DatabaseFamily | undefined =>
+  sql.onDialectOrElse({
+    sqlite: () => "sqlite" as const,
+    pg: () => "postgresql" as const,
+    mysql: () => "mysql" as const,
+    orElse: () => undefined,
+  })
+
+/** An array of strings stands for a list, as in `id IN (?)`, and must not be empty. */
+export type Parameter = string | number | null | ReadonlyArray<Parameter>
 
 export type Row = Readonly<Record<string, unknown>>
 

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import { existsSync } from "node:fs"
 import { dirname, resolve } from "node:path"
 import { cannotOpen } from "./failure.ts"
-import { waitForLock } from "./lockWait.ts"
+import { waitForLock } from "../../services/lockWait.ts"
 
 /** Opens a client that never blocks on a lock. Its user must retry `LockTimeoutError`. */
 export const openSqlite = Effect.fnUntraced(function* (options: {

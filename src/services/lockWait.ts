@@ -11,8 +11,15 @@ export const waitForLock = <A, E, R>(
   attempt: Effect.Effect<A, E, R>,
   milliseconds: number,
   mayRepeat: () => boolean = () => true,
-): Effect.Effect<A, E, R> =>
-  Effect.retry(attempt, {
-    schedule: Schedule.while(backoff, ({ elapsed }) => elapsed < milliseconds),
-    while: (error) => isLockTimeout(error) && mayRepeat(),
-  })
+): Effect.Effect<A, E, R> => {
+  const isLocked = (error: E): boolean => isLockTimeout(error) && mayRepeat()
+  // The schedule is built only after a first failure, which keeps it off the usual path.
+  return Effect.catch(attempt, (error): Effect.Effect<A, E, R> =>
+    isLocked(error)
+      ? Effect.retry(attempt, {
+          schedule: Schedule.while(backoff, ({ elapsed }) => elapsed < milliseconds),
+          while: isLocked,
+        })
+      : Effect.fail(error),
+  )
+}

@@ -1,0 +1,137 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as FiberSet from "effect/FiberSet"
+import * as Layer from "effect/Layer"
+import * as Random from "effect/Random"
+import * as Schedule from "effect/Schedule"
+import { UnsupportedDatabase } from "../domain/errors.ts"
+import { errorName } from "../domain/failure.ts"
+import { Database } from "../services/Database.ts"
+import { Instrumentation } from "../services/Instrumentation.ts"
+import { Settings } from "../services/Settings.ts"
+import { errorOf, kindOf, sqlErrorIn } from "../store/failures.ts"
+import { hasCommitActions, makeFlush } from "./flush.ts"
+import { BATCH, Job } from "./job.ts"
+import { makePlanner } from "./planner.ts"
+import { makeSettle, News } from "./settle.ts"
+import type { Slot } from "./slot.ts"
+import { type Lane, Slots } from "./Slots.ts"
+import { abandonAfter, backoff, makeSignal, patienceOf } from "./waiting.ts"
+
+/** Flushes in flight at once. A second one lets this process compute while the server commits. */
+const WIDTH: Record<Lane, number> = { shared: 2, locked: 1, solo: 4 }
+const MAX_ACTORS = 256
+const MAX_LOCKED_BACKOFF = 50
+
+const make = Effect.gen(function* () {
+  const settings = yield* Settings
+  const events = yield* Instrumentation
+  const slots = yield* Slots
+  const { family } = yield* Database
+  const planner = yield* makePlanner
+  const flush = yield* makeFlush(planner)
+  const settle = yield* makeSettle(planner)
+  const fork = yield* FiberSet.makeRuntime()
+  const settled = makeSignal()
+  let lastFailure: unknown
+
+  function takeJobs(lane: Lane): Array<Job> {
+    const jobs: Array<Job> = []
+    const most = lane === "solo" ? 1 : MAX_ACTORS
+    for (let rows = 0, bytes = 0; jobs.length < most && rows < BATCH.rows && bytes < BATCH.bytes;) {
+      const slot = slots.lanes[lane].take()
+      if (!slot) break
+      if (lane !== "solo" && slots.laneOf(slot) === "solo") {
+        slots.lanes.solo.add(slot)
+        continue
+      }
+      slot.status = "flushing"
+      slot.dirtiedInFlight = false
+      const job = new Job(slot, BATCH.rows - rows)
+      jobs.push(job)
+      rows += job.tickets.length + (job.finished?.outcomes?.length ?? 0)
+      bytes += job.bytes
+    }
+    return jobs
+  }
+
+  const retryLater = Effect.fnUntraced(function* (slot: Slot) {
+    const most = slot.suspect ? settings.idlePollingIntervalMilliseconds : MAX_LOCKED_BACKOFF
+    yield* Effect.sleep(Math.min(1.5 ** (slot.strikes - 2), most) * (0.5 + (yield* Random.next)))
+    slot.status = "idle"
+    slots.markDirty(slot)
+  })
+
+  function handBack(slot: Slot): void {
+    if (slot.strikes > 1) {
+      slot.status = "backingOff"
+      return void fork(retryLater(slot))
+    }
+    slot.status = "idle"
+    if (slot.dirtiedInFlight) slots.markDirty(slot)
+    else if (slot.isQuiet && !slot.resident && (slot.evict || settings.idleDeactivationTimeoutMilliseconds === 0))
+      slots.forget(slot)
+  }
+
+  /** Fails when the database is unavailable, so that the lane backs off as a whole. */
+  const flushOnce = Effect.fnUntraced(function* (lane: Lane) {
+    yield* slots.lanes[lane].nonEmpty.await
+    // Lets timers and I/O run, and lets the callers that the last flush answered join this one.
+    yield* Effect.yieldNow
+    const jobs = takeJobs(lane)
+    if (jobs.length === 0) return
+    const patience = jobs.some(hasCommitActions)
+      ? Math.max(settings.leaseDurationMilliseconds, 30_000)
+      : patienceOf(settings)
+    const exit = yield* Effect.exit(abandonAfter(flush(lane, jobs), patience))
+    const news = new News()
+    const error = Exit.isSuccess(exit) ? undefined : errorOf(exit.cause)
+    const kind = Exit.isSuccess(exit) ? undefined : error instanceof UnsupportedDatabase ? "refused" : kindOf(error)
+    const isOurs = kind !== undefined && !jobs[0]!.actionFailure
+    if (isOurs) {
+      const attributes = { errorName: sqlErrorIn(error)?.reason._tag ?? errorName(error), kind, actors: jobs.length }
+      events.emit?.("database.flush_failed", attributes)
+      if (kind === "unavailable" && lastFailure === undefined) events.log("Warn", "database.flush_failed", attributes)
+    }
+    lastFailure = isOurs && kind === "unavailable" ? error : undefined
+    for (const job of jobs) {
+      if (kind === undefined) settle.succeeded(job, news)
+      else settle.failed(job, news, error, kind, jobs.length === 1)
+    }
+    for (const { slot } of jobs) handBack(slot)
+    slots.trimIfOver()
+    settle.tell(news)
+    settled.fire()
+    if (lastFailure !== undefined) return yield* Effect.fail(lastFailure)
+  })
+
+  const outage = Schedule.jittered(backoff(5, 500))
+  for (const lane of ["shared", "locked", "solo"] as const) {
+    const next = Effect.catch(flushOnce(lane), () =>
+      Effect.retry(
+        Effect.suspend(() => flushOnce(lane)),
+        outage,
+      ),
+    )
+    // SQLite has one connection, so a second flush could only wait for the first.
+    for (let index = 0; index < (family === "sqlite" ? 1 : WIDTH[lane]); index++) {
+      yield* Effect.forkScoped(Effect.forever(next, { disableYield: true }))
+    }
+  }
+
+  return {
+    /** Completes after the next flush. */
+    nextFlush: settled.next,
+    /** Why the database was unavailable at the last flush, if it was. */
+    lastFailure: (): unknown => lastFailure,
+  }
+})
+
+/**
+ * Group commit. Whatever is pending for any actor goes into the next flush, which starts as soon as a lane is free.
+ * The life of a flush is `flush.ts`; what it decides for one actor is `planner.ts`; what follows is `settle.ts`.
+ */
+export class Committer extends Context.Service<Committer, Effect.Success<typeof make>>()("solid-objects/Committer") {
+  static readonly layer = Layer.effect(Committer, make)
+}

@@ -1,0 +1,194 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Latch from "effect/Latch"
+import * as Layer from "effect/Layer"
+import { type Address, addressKey } from "../domain/address.ts"
+import { commitActionsOf } from "../domain/outcome.ts"
+import { DatabaseClock } from "../services/DatabaseClock.ts"
+import { Settings } from "../services/Settings.ts"
+import { Slot, type Ticket } from "./slot.ts"
+
+/** Slots that wait for one fiber or a few, oldest first. */
+export class SlotQueue {
+  readonly slots = new Set<Slot>()
+  readonly nonEmpty = Latch.makeUnsafe()
+
+  add(slot: Slot): void {
+    this.slots.add(slot)
+    this.nonEmpty.openUnsafe()
+  }
+
+  take(): Slot | undefined {
+    for (const slot of this.slots) {
+      this.slots.delete(slot)
+      return slot
+    }
+    this.nonEmpty.closeUnsafe()
+    return undefined
+  }
+}
+
+/**
+ * - `shared`: drafts are made from cached images, outside any transaction, and written together.
+ * - `locked`: for actors that other processes are writing. Drafts are made under the row lock.
+ * - `solo`: the same, one actor at a time, for commit actions and for actors whose writes fail.
+ */
+export type Lane = "shared" | "locked" | "solo"
+
+/** Callers wait once this much is not yet durable. */
+const PENDING = { tickets: 10_000, bytes: 64 * 1_048_576 }
+/** Idle actors leave the cache once their states add up to this. */
+const MAX_CACHED_BYTES = 256 * 1_048_576
+
+const make = Effect.gen(function* () {
+  const settings = yield* Settings
+  const clock = yield* DatabaseClock
+  const all = new Map<string, Slot>()
+  const lanes: Record<Lane, SlotQueue> = { shared: new SlotQueue(), locked: new SlotQueue(), solo: new SlotQueue() }
+  const occupied = Latch.makeUnsafe()
+  const overflow = new Map<Ticket, Address>()
+  let pendingTickets = 0
+  let pendingBytes = 0
+  let cachedBytes = 0
+  let trimAbove = settings.maxCachedActivations
+
+  function laneOf(slot: Slot): Lane {
+    if (slot.suspect || commitActionsOf(slot.claim?.outcomes?.[0]).length > 0) return "solo"
+    const writes = slot.tickets.size > 0 || slot.claim !== undefined || slot.visits !== undefined
+    return slot.strikes > 0 || (writes && slot.contendedUntil > 0 && slot.contendedUntil > clock.nowUnsafe())
+      ? "locked"
+      : "shared"
+  }
+
+  /** Asks for the slot to be part of a flush. */
+  function markDirty(slot: Slot): void {
+    if (slot.status === "flushing") slot.dirtiedInFlight = true
+    if (slot.status !== "idle") return
+    slot.status = "queued"
+    lanes[laneOf(slot)].add(slot)
+  }
+
+  function forget(slot: Slot): void {
+    if (all.get(slot.key) !== slot) return
+    all.delete(slot.key)
+    cachedBytes -= slot.weight
+    if (all.size === 0) occupied.closeUnsafe()
+  }
+
+  // Evicts the least recently used tenth at once, so that the sort is paid for rarely.
+  function trim(): void {
+    const keep = Math.ceil(settings.maxCachedActivations * 0.9)
+    const quiet = [...all.values()].filter((slot) => slot.isQuiet).toSorted((a, b) => a.usedAt - b.usedAt)
+    let count = quiet.length
+    let bytes = cachedBytes
+    for (const slot of quiet) {
+      if (count-- <= keep && bytes <= MAX_CACHED_BYTES * 0.9) break
+      bytes -= slot.weight
+      // An idle lease without hooks keeps nobody out, so it can be left to lapse.
+      if (!slot.resident?.activation.definition.hasHooks) forget(slot)
+      else {
+        slot.evict = true
+        markDirty(slot)
+      }
+    }
+    trimAbove = Math.max(settings.maxCachedActivations, Math.ceil(all.size * 1.05) - 1)
+  }
+
+  function slotOf(address: Address): Slot {
+    const key = addressKey(address)
+    let slot = all.get(key)
+    if (!slot) {
+      all.set(key, (slot = new Slot(key, address)))
+      slot.usedAt = clock.nowUnsafe()
+      occupied.openUnsafe()
+    }
+    return slot
+  }
+
+  const isFull = (): boolean => pendingTickets >= PENDING.tickets || pendingBytes >= PENDING.bytes
+
+  function admit(address: Address, ticket: Ticket): void {
+    const slot = slotOf(address)
+    pendingTickets++
+    pendingBytes += ticket.envelope.arguments.length
+    slot.tickets.add(ticket)
+    markDirty(slot)
+  }
+
+  return {
+    all: all as ReadonlyMap<string, Slot>,
+    lanes,
+    /** Open while there is any slot. */
+    occupied,
+    /** Opened by the first message that is sent while no worker runs here. */
+    sentUnattended: Latch.makeUnsafe(),
+    /** Slots that hold a claim, or are taking one. */
+    running: new Set<Slot>(),
+    mode: {
+      /** Actor workers that are running. While there is one, whatever is ready is run, not only what a caller awaits. */
+      workers: 0,
+      /** Those, and workers driven by hand. While there is one, idle actors stay activated. */
+      keepers: 0,
+      /** A worker left work unclaimed because too many actors were running. */
+      saturated: false,
+      closing: false,
+    },
+    laneOf,
+    markDirty,
+    slotOf,
+    forget,
+
+    /** Says that deliveries to the actor have been committed. They enter its mailbox ahead of later calls from here. */
+    expectDeliveries(target: Address): void {
+      const slot = slotOf(target)
+      slot.hasDeliveries = true
+      markDirty(slot)
+    },
+
+    /** Says that the actor's row was changed outside the committer. */
+    invalidate(address: Address): void {
+      const slot = all.get(addressKey(address))
+      if (!slot) return
+      slot.stale = true
+      markDirty(slot)
+    },
+
+    /** Queues a ticket, or holds it back, in order, while too much is pending. */
+    addTicket(address: Address, ticket: Ticket): void {
+      if (overflow.size > 0 || isFull()) overflow.set(ticket, address)
+      else admit(address, ticket)
+    },
+
+    heldBack: (): ReadonlyArray<Ticket> => [...overflow.keys()],
+
+    removeTicket(slot: Slot | undefined, ticket: Ticket): void {
+      if (!slot?.tickets.delete(ticket)) return void overflow.delete(ticket)
+      pendingTickets--
+      pendingBytes -= ticket.envelope.arguments.length
+      if (overflow.size === 0) return
+      for (const [next, address] of overflow) {
+        if (isFull()) break
+        overflow.delete(next)
+        admit(address, next)
+      }
+    },
+
+    /** Counts the slot's state toward the cache's size. */
+    weigh(slot: Slot): void {
+      const weight = slot.row?.state?.length ?? 0
+      cachedBytes += weight - slot.weight
+      slot.weight = weight
+    },
+
+    /** Keeps the cache within its bounds. */
+    trimIfOver(): void {
+      if (all.size <= settings.maxCachedActivations) trimAbove = settings.maxCachedActivations
+      if (all.size > trimAbove || cachedBytes > MAX_CACHED_BYTES) trim()
+    },
+  }
+})
+
+/** The actors that this process has in memory, and the queues in which they wait for a flush. */
+export class Slots extends Context.Service<Slots, Effect.Success<typeof make>>()("solid-objects/Slots") {
+  static readonly layer: Layer.Layer<Slots, never, Settings | DatabaseClock> = Layer.effect(Slots, make)
+}

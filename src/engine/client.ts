@@ -1,0 +1,245 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import type { Fiber } from "effect/Fiber"
+import * as Layer from "effect/Layer"
+import * as Tracer from "effect/Tracer"
+import type { Address } from "../domain/address.ts"
+import { callCycle, encodeArguments, makeEnvelope } from "../domain/envelope.ts"
+import {
+  type ActorCallCycle,
+  type CallDetails,
+  DatabaseDeadlineExceeded,
+  EnqueueOutcomeUnknown,
+  InvalidPayload,
+  SyncEnqueueTimeout,
+  SyncInsideTransaction,
+  SyncTimeout,
+} from "../domain/errors.ts"
+import type { JsonObject } from "../domain/json.ts"
+import type { DeliveryMode, Envelope, MessageRow } from "../domain/records.ts"
+import { traceOf } from "../domain/trace.ts"
+import {
+  ActorClient,
+  type CallError,
+  DEFAULT_TIMEOUT,
+  type MessageHandle,
+  type Request,
+  type SendError,
+  type WaitError,
+} from "../services/ActorClient.ts"
+import { Authorization, AuthorizationContext } from "../services/Authorization.ts"
+import { CurrentTurn } from "../services/CurrentTurn.ts"
+import { Database } from "../services/Database.ts"
+import { DatabaseClock } from "../services/DatabaseClock.ts"
+import { Instrumentation } from "../services/Instrumentation.ts"
+import { Settings } from "../services/Settings.ts"
+import { WakeUp } from "../services/WakeUp.ts"
+import { lockInstance } from "../store/drafts.ts"
+import { deleteInstance } from "../store/instances.ts"
+import { makeAmend } from "./amend.ts"
+import { Committer } from "./Committer.ts"
+import { diagnose, undiagnosed } from "./diagnosis.ts"
+import { contextOf, DATABASE_DEADLINE, makeDirect, makeLookups } from "./lookups.ts"
+import { Mailroom } from "./Mailroom.ts"
+import { Presence } from "./Presence.ts"
+import { aboutActor } from "./report.ts"
+import { actorDestroyed } from "./settle.ts"
+import type { Ticket } from "./slot.ts"
+import { Slots } from "./Slots.ts"
+import { abandonAfter } from "./waiting.ts"
+
+/** How long past its deadline a caller waits for a write that is in flight, and then for a diagnosis. */
+const GRACE = 250
+
+const ticketFor = (envelope: Envelope, waits: boolean, message?: MessageRow): Ticket => ({
+  envelope,
+  waits,
+  phase: message ? "stored" : "queued",
+  doubtedIn: undefined,
+  message,
+  withdrawn: false,
+  reply: () => {},
+})
+
+const detailsOf = ({ actorType, actorId, operation }: CallDetails): CallDetails => ({ actorType, actorId, operation })
+
+function cycleIn(fiber: Fiber<unknown, unknown>, action: string, target: Address): ActorCallCycle | undefined {
+  const turn = fiber.getRef(CurrentTurn)
+  return turn?.active ? callCycle(turn, action, target) : undefined
+}
+
+const make = Effect.gen(function* () {
+  const settings = yield* Settings
+  const database = yield* Database
+  const clock = yield* DatabaseClock
+  const authorization = yield* Authorization
+  const events = yield* Instrumentation
+  const committer = yield* Committer
+  const mailroom = yield* Mailroom
+  const presence = yield* Presence
+  const wakeUp = yield* WakeUp
+  const slots = yield* Slots
+  const lookups = yield* makeLookups
+  const direct = yield* makeDirect
+  const amend = yield* makeAmend
+
+  function envelopeOf(fiber: Fiber<unknown, unknown>, request: Request, mode: DeliveryMode): Envelope | InvalidPayload {
+    try {
+      const args = encodeArguments(request.arguments, settings.limits.arguments)
+      const trace = traceOf(Context.getOrUndefined(fiber.context, Tracer.ParentSpan))
+      return makeEnvelope(clock.newId(), request.operation, mode, args, request.options, clock.nowUnsafe(), trace)
+    } catch (error) {
+      if (error instanceof InvalidPayload) return error
+      throw error
+    }
+  }
+
+  const authorize = (
+    fiber: Fiber<unknown, unknown>,
+    { actorType, actorId, operation, kind, arguments: args, options }: Request,
+  ) =>
+    authorization.require(kind === "query" ? "query" : "message", {
+      actorType,
+      actorId,
+      operation,
+      arguments: (args ?? {}) as JsonObject,
+      authorizationContext:
+        options.authorizationContext === undefined ? fiber.getRef(AuthorizationContext) : options.authorizationContext,
+    })
+
+  function refuseToWait(
+    fiber: Fiber<unknown, unknown>,
+    call: CallDetails,
+  ): ActorCallCycle | SyncInsideTransaction | undefined {
+    if (!database.isInTransaction(fiber.context)) return cycleIn(fiber, "wait for", call)
+    events.emit?.("sync.transaction_rejected", { ...detailsOf(call) })
+    return new SyncInsideTransaction(detailsOf(call))
+  }
+
+  const resultTimedOut = Effect.fnUntraced(function* (handle: MessageHandle, timeout: number, mayAnswer: boolean) {
+    const diagnosis = database.session((session) => diagnose(session, handle, timeout, clock.nowUnsafe(), presence.id))
+    const { message, details } = yield* Effect.catchCause(abandonAfter(diagnosis, GRACE), () =>
+      Effect.succeed({ message: undefined, details: undiagnosed(handle, timeout, "databaseContention") }),
+    )
+    if (mayAnswer && message && message.status !== "ready") return message as MessageRow
+    const { messageId, status, waitingOn } = details
+    events.emit?.("sync.timeout", { ...detailsOf(handle), messageId, status, waitingOn, timeoutMilliseconds: timeout })
+    return yield* new SyncTimeout(details, handle)
+  })
+
+  /** After a deadline: the stored message, or `undefined` when it is certain that there is none. */
+  const fateOf = Effect.fnUntraced(function* (request: Request, ticket: Ticket) {
+    if (ticket.phase === "writing") {
+      yield* Effect.timeoutOption(
+        Effect.callback<void>((resume) => void (ticket.reply = () => resume(Effect.void))),
+        GRACE,
+      )
+    }
+    if (ticket.message || ticket.phase === "refused" || (ticket.phase === "queued" && ticket.doubtedIn === undefined))
+      return ticket.message
+    return yield* new EnqueueOutcomeUnknown(
+      { ...detailsOf(request), requestId: ticket.envelope.id },
+      { cause: committer.lastFailure() },
+    )
+  })
+
+  const callTimedOut = Effect.fnUntraced(function* (request: Request, ticket: Ticket, timeout: number) {
+    const message = yield* fateOf(request, ticket)
+    if (message) return message.status === "ready" ? yield* resultTimedOut(message, timeout, true) : message
+    const details = { ...detailsOf(request), timeoutMilliseconds: timeout }
+    events.emit?.("sync.enqueue_timeout", details)
+    return yield* new SyncEnqueueTimeout(details, { cause: committer.lastFailure() })
+  })
+
+  const sendTimedOut = Effect.fnUntraced(function* (request: Request, ticket: Ticket) {
+    const text = `The message could not be stored within ${DATABASE_DEADLINE} ms. Nothing was written, so it is safe to send again.`
+    return (
+      (yield* fateOf(request, ticket)) ??
+      (yield* new DatabaseDeadlineExceeded(text, { cause: committer.lastFailure() }))
+    )
+  })
+
+  const enqueue = (request: Request, mode: "async" | "internal"): Effect.Effect<MessageRow, SendError> => {
+    const store = Effect.withFiber((fiber): Effect.Effect<MessageRow, SendError> => {
+      const envelope = cycleIn(fiber, "send to", request) ?? envelopeOf(fiber, request, mode)
+      if (envelope instanceof Error) return envelope
+      const allowed = mode === "internal" ? Effect.void : authorize(fiber, request)
+      if (slots.mode.workers === 0) slots.sentUnattended.openUnsafe()
+      if (database.isInTransaction(fiber.context)) {
+        return Effect.andThen(allowed, direct(database.session((session) => amend.enqueue(session, request, envelope))))
+      }
+      const ticket = ticketFor(envelope, false)
+      return Effect.timeoutOrElse(Effect.andThen(allowed, mailroom.submit<SendError>(request, ticket)), {
+        duration: DATABASE_DEADLINE,
+        orElse: () => sendTimedOut(request, ticket),
+      })
+    })
+    // A delay is counted from the database's time, which a runtime that has just started does not know yet.
+    return request.options.delayMilliseconds === undefined ? store : Effect.andThen(direct(clock.now), store)
+  }
+
+  return ActorClient.of({
+    ...lookups,
+
+    call: (request) =>
+      Effect.withFiber((fiber): Effect.Effect<MessageRow, CallError> => {
+        const envelope = refuseToWait(fiber, request) ?? envelopeOf(fiber, request, "sync")
+        if (envelope instanceof Error) return envelope
+        const ticket = ticketFor(envelope, true)
+        const duration = request.options.timeoutMilliseconds ?? DEFAULT_TIMEOUT
+        return Effect.timeoutOrElse(
+          Effect.andThen(authorize(fiber, request), mailroom.submit<CallError>(request, ticket)),
+          {
+            duration,
+            orElse: () => callTimedOut(request, ticket, duration),
+          },
+        )
+      }),
+
+    send: (request) => enqueue(request, "async"),
+
+    enqueueInternal: (request) => enqueue(request, "internal"),
+
+    wait: (handle, options, kindOf) =>
+      Effect.withFiber((fiber): Effect.Effect<MessageRow, WaitError> => {
+        const duration = options.timeoutMilliseconds ?? DEFAULT_TIMEOUT
+        let authorized = false
+        const result = Effect.flatMap(
+          lookups.inspect(handle.id, options, kindOf),
+          (view): Effect.Effect<MessageRow, WaitError> => {
+            if (!view) return actorDestroyed(handle)
+            authorized = true
+            if (view.status !== "ready" && view.status !== "claimed") return Effect.succeed(view as MessageRow)
+            const message: MessageRow = { ...view, status: "ready" }
+            return mailroom.submit<WaitError>(message, ticketFor(message, true, message))
+          },
+        )
+        return (
+          refuseToWait(fiber, handle) ??
+          Effect.timeoutOrElse(result, { duration, orElse: () => resultTimedOut(handle, duration, authorized) })
+        )
+      }),
+
+    destroy: Effect.fnUntraced(function* ({ actorType, actorId }, options) {
+      const address = { actorType, actorId }
+      yield* Effect.withFiber((fiber) => cycleIn(fiber, "destroy", address) ?? Effect.void)
+      yield* authorization.require("destroy", { ...address, authorizationContext: yield* contextOf(options) })
+      const row = yield* direct(
+        database.transaction((session) =>
+          Effect.tap(lockInstance(session, address), (found) => (found ? deleteInstance(session, found) : Effect.void)),
+        ),
+      )
+      if (!row) return false
+      yield* database.sql.afterCommit(
+        Effect.sync(() => {
+          slots.invalidate(address)
+          wakeUp.notify("actors")
+          events.emit?.("actor.destroyed", aboutActor(row))
+        }),
+      )
+      return true
+    }),
+  })
+})
+
+export const ActorClientLive = Layer.effect(ActorClient, make)

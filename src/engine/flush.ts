@@ -1,0 +1,141 @@
+import * as Effect from "effect/Effect"
+import { errorName } from "../domain/failure.ts"
+import { type JsonObject, parseFrozen } from "../domain/json.ts"
+import { commitActionsOf } from "../domain/outcome.ts"
+import { Database, type Session } from "../services/Database.ts"
+import { DatabaseClock } from "../services/DatabaseClock.ts"
+import { Instrumentation } from "../services/Instrumentation.ts"
+import { canWriteAlone, isCurrent, tryLock, writeDrafts } from "../store/drafts.ts"
+import { errorOf } from "../store/failures.ts"
+import type { Job } from "./job.ts"
+import type { Planner } from "./planner.ts"
+import { Presence } from "./Presence.ts"
+import { makeReads } from "./reads.ts"
+import { aboutMessage } from "./report.ts"
+import type { Lane } from "./Slots.ts"
+import { unknownCommitAction } from "./Turns.ts"
+
+const CONTENDED_FOR = 250
+
+export const hasCommitActions = (job: Job): boolean => commitActionsOf(job.finished?.outcomes?.[0]).length > 0
+
+/** One flush: read what is missing, draft, write. It leaves a result on each job, and tells nobody. */
+export const makeFlush = Effect.fnUntraced(function* (planner: Planner) {
+  const database = yield* Database
+  const clock = yield* DatabaseClock
+  const presence = yield* Presence
+  const events = yield* Instrumentation
+  const reads = yield* makeReads(planner.wantsToRun)
+
+  function missed(job: Job): void {
+    if (job.fresh) job.slot.contendedUntil = clock.nowUnsafe() + CONTENDED_FOR
+    job.slot.stale = true
+    job.result = "missed"
+    planner.discard(job)
+  }
+
+  /** The last moment at which a caller can be told that its message does not exist. */
+  function beginWriting(job: Job): boolean {
+    const { answers } = job.plan!
+    if (answers.some((answer, index) => answer !== undefined && job.tickets[index]!.withdrawn)) {
+      planner.discard(job)
+      job.result = "skipped"
+      return false
+    }
+    for (let index = 0; index < answers.length; index++) if (answers[index]) job.tickets[index]!.phase = "writing"
+    job.result = "writing"
+    return true
+  }
+
+  const write = Effect.fnUntraced(function* (session: Session, jobs: ReadonlyArray<Job>) {
+    if (events.emit) yield* reads.readReplaced(session, jobs)
+    const writing = jobs.filter((job) => job.plan && beginWriting(job) && job.plan.draft.changed)
+    const stored = yield* writeDrafts(
+      session,
+      writing.map((job) => job.plan!.draft),
+      true,
+    )
+    if (stored.length === writing.length) return
+    const storedDrafts = new Set(stored)
+    for (const job of writing) if (!storedDrafts.has(job.plan!.draft)) missed(job)
+  })
+
+  const runCommitActions = Effect.fnUntraced(
+    function* (session: Session, job: Job) {
+      const { draft, closes } = job.plan!
+      const { message } = draft.turns[0]!
+      const context = Object.freeze({
+        actorType: message.actorType,
+        actorId: message.actorId,
+        messageId: message.id,
+        requestId: message.id,
+        sequence: BigInt(message.sequence),
+        activationGeneration: BigInt(closes!.generation),
+      })
+      yield* session.query("SAVEPOINT solid_objects_turn")
+      for (const { name, arguments: args } of commitActionsOf(closes!.outcomes![0])) {
+        const action = closes!.actions?.get(name)
+        const attributes = { ...aboutMessage(message), name }
+        events.emit?.("commit_action.started", attributes)
+        yield* Effect.tapCause(
+          action
+            ? Effect.suspend(() => action.run(parseFrozen(args) as JsonObject, context))
+            : unknownCommitAction(name),
+          (cause) =>
+            Effect.sync(() =>
+              events.emit?.("commit_action.failed", { ...attributes, errorName: errorName(errorOf(cause)) }),
+            ),
+        )
+      }
+      // This fails if an action swallowed an error that ended the transaction, and with it the lock and the fence.
+      yield* session.query("RELEASE SAVEPOINT solid_objects_turn")
+    },
+    (effect, _, job) =>
+      Effect.tapCause(effect, (cause) => Effect.sync(() => void (job.actionFailure = { error: errorOf(cause) }))),
+  )
+
+  /** Locks the rows, drafts again whatever was drafted from an old image, and writes. */
+  const writeLocked = Effect.fnUntraced(function* (session: Session, jobs: ReadonlyArray<Job>) {
+    const locked = yield* tryLock(
+      session,
+      jobs.map(({ slot }) => slot),
+    )
+    const redraft = jobs.filter((job) => {
+      const { row, key } = job.slot
+      const current = row !== undefined && isCurrent(row, locked.get(key))
+      if (current && job.plan) return false
+      if (job.plan) missed(job)
+      // Under the lock, an image is either known to be current or read again.
+      job.slot.stale ||= !current
+      return true
+    })
+    if (redraft.length > 0) {
+      yield* reads.read(session, redraft)
+      for (const job of redraft) {
+        if (isCurrent(job.slot.row!, locked.get(job.slot.key))) planner.planLocked(job)
+        else job.result = "locked"
+      }
+    }
+    const acting = jobs.find((job) => job.plan?.closes && hasCommitActions(job))
+    if (acting) yield* runCommitActions(session, acting)
+    yield* write(session, jobs)
+  })
+
+  return Effect.fnUntraced(function* (lane: Lane, jobs: ReadonlyArray<Job>) {
+    yield* presence.ensure
+    yield* clock.now
+    if (lane !== "shared") {
+      const transaction = jobs.some(hasCommitActions) ? database.sharedTransaction : database.transaction
+      return yield* transaction((session) => writeLocked(session, jobs))
+    }
+    const unread = jobs.filter(reads.needsRead)
+    if (unread.length > 0) yield* database.session((session) => reads.read(session, unread))
+    planner.planAhead(jobs)
+    const changed = jobs.filter((job) => job.plan?.draft.changed)
+    for (const job of jobs) if (job.plan && !job.plan.draft.changed) job.result = "stored"
+    if (changed.length === 0) return
+    yield* changed.every((job) => canWriteAlone(database.family, job.plan!.draft))
+      ? database.session((session) => write(session, changed))
+      : database.transaction((session) => writeLocked(session, changed))
+  })
+})

@@ -1,0 +1,77 @@
+import type { Draft } from "../domain/draft.ts"
+import type { DeliveryRow, MessageRow, ReminderRow } from "../domain/records.ts"
+import type { Claim, Slot, Ticket, Visit } from "./slot.ts"
+
+/** The most messages, and roughly the most bytes, that one flush takes. */
+export const BATCH = { rows: 512, bytes: 4 * 1_048_576 }
+
+/** What a draft decided. */
+export interface Plan {
+  readonly draft: Draft
+  /** For each of the job's tickets that it reached, in order. */
+  readonly answers: Array<MessageRow | Error | undefined>
+  /** The finished claim that it closes. */
+  closes: Claim | undefined
+  /** Turns ran on the strength of this draft. If it is not stored, their activation has seen things that never were. */
+  ranAhead: boolean
+  /** It claims the head of the mailbox for this process. */
+  claims: boolean
+  /** The activation ends with this draft. */
+  letsGo: boolean
+  /** The deactivation hook had ended when this was drafted, so it gives the lease back. */
+  readonly released: boolean
+  /** A fairness budget ran out. */
+  yields: boolean
+  /** There is more to do at once. */
+  continues: boolean
+  recovered: boolean
+  readonly reminded: Array<ReminderRow>
+  /** Deliveries that were dropped because their idempotency key means something else. */
+  readonly conflicts: Array<DeliveryRow>
+}
+
+/** One slot's share of one flush: what was pending when the flush began, what was read for it, and its plan. */
+export class Job {
+  readonly slot: Slot
+  readonly tickets: Array<Ticket> = []
+  /** The claim, if it had ended when the flush began. */
+  readonly finished: Claim | undefined
+  readonly visits: ReadonlyArray<Visit>
+  readonly takesDeliveries: boolean
+  readonly bytes: number
+
+  /** The row was read for this job, so a miss means real contention. */
+  fresh = false
+  /** Stored messages that tickets, keys or waiters may mean. */
+  known: Array<MessageRow> = []
+  /** Awaited messages that are no longer stored. */
+  vanished: Array<string> = []
+  deliveries: Array<DeliveryRow> = []
+  reminders: Array<ReminderRow> = []
+  /** Stored reminders that the draft moves. Read only when someone listens for that. */
+  replaced: Array<ReminderRow> | undefined = undefined
+
+  plan: Plan | undefined = undefined
+  /** "skipped" was not tried, "missed" had an old image, and "locked" found someone else holding the row. */
+  result: "skipped" | "writing" | "stored" | "missed" | "locked" = "skipped"
+  /** What a commit action threw. */
+  actionFailure: { readonly error: unknown } | undefined = undefined
+
+  constructor(slot: Slot, rows: number) {
+    this.slot = slot
+    const { claim } = slot
+    this.finished = claim?.outcomes || claim?.setupFailure ? claim : undefined
+    this.visits = slot.visits?.slice() ?? NO_VISITS
+    this.takesDeliveries = slot.hasDeliveries
+    slot.hasDeliveries = false
+    let bytes = slot.weight
+    for (const ticket of slot.tickets) {
+      if (this.tickets.length > 0 && (this.tickets.length >= rows || bytes >= BATCH.bytes)) break
+      this.tickets.push(ticket)
+      bytes += ticket.envelope.arguments.length
+    }
+    this.bytes = bytes
+  }
+}
+
+const NO_VISITS: ReadonlyArray<Visit> = []

@@ -1,0 +1,280 @@
+import * as Effect from "effect/Effect"
+import { unknownOperation } from "../actor/definition.ts"
+import { Registry } from "../actor/Registry.ts"
+import { Draft } from "../domain/draft.ts"
+import { EnqueueOutcomeUnknown } from "../domain/errors.ts"
+import { errorName } from "../domain/failure.ts"
+import {
+  type Envelope,
+  type InstanceRow,
+  isHeldByAnother,
+  isLeasedTo,
+  mailboxLength,
+  type MessageRow,
+  type ReminderRow,
+} from "../domain/records.ts"
+import { afterFiring } from "../domain/reminders.ts"
+import { overriding } from "../domain/retry.ts"
+import { DatabaseClock } from "../services/DatabaseClock.ts"
+import { Settings } from "../services/Settings.ts"
+import { DELIVERIES_PER_READ } from "../store/deliveries.ts"
+import { BATCH, type Job, type Plan } from "./job.ts"
+import { Presence } from "./Presence.ts"
+import type { Slot, Ticket } from "./slot.ts"
+import { Slots } from "./Slots.ts"
+import { Turns } from "./Turns.ts"
+import { TIME_SLICE } from "./waiting.ts"
+
+/** Turns what is pending for one actor into one draft. It does no I/O. */
+export const makePlanner = Effect.gen(function* () {
+  const settings = yield* Settings
+  const registry = yield* Registry
+  const clock = yield* DatabaseClock
+  const slots = yield* Slots
+  const turns = yield* Turns
+  const { id: me } = yield* Presence
+  const { mode } = slots
+
+  const isDriven = (slot: Slot): boolean => slot.visits?.some(({ purpose }) => purpose === "pass") === true
+
+  /** Workers run whatever is ready. A caller runs the mailbox only as far as its own message. */
+  const wantsToRun = (slot: Slot, row: InstanceRow, awaitedThrough = slot.awaitedThrough): boolean =>
+    !mode.closing &&
+    (mode.workers > 0 || awaitedThrough > row.doneSequence || isDriven(slot)) &&
+    registry.actors.get(slot.actorType) !== undefined
+
+  const mayClaim = (slot: Slot, { row, now }: Draft): boolean =>
+    !row.claimed && row.pausedAt === null && !slot.leaving && !isHeldByAnother(row, me, now)
+
+  const lease = (slot: Slot, draft: Draft): void =>
+    draft.lease(me, settings.leaseDurationMilliseconds, registry.actors.get(slot.actorType)?.hasHooks === true)
+
+  function closeClaim({ slot, finished }: Job, plan: Plan): void {
+    const { draft } = plan
+    if (finished && finished === slot.claim) {
+      plan.closes = finished
+      if (finished.setupFailure) return draft.unclaim()
+      for (const outcome of finished.outcomes!) {
+        if (!draft.row.claimed) draft.claim()
+        draft.finish(outcome)
+      }
+    } else if (
+      draft.row.claimed &&
+      !slot.claim &&
+      !isHeldByAnother(draft.row, me, draft.now) &&
+      wantsToRun(slot, draft.row)
+    ) {
+      const operation = registry.actors.get(slot.actorType)!.operations.get(draft.mailbox[0]?.operation ?? "")
+      draft.recover(overriding(settings.retry, operation?.retry), settings.maxInterruptedAttempts)
+      plan.recovered = true
+    }
+  }
+
+  /** Runs a message that is alone in the mailbox before it is stored, so that it is stored already finished. */
+  function runAhead(slot: Slot, plan: Plan, message: MessageRow, awaited: boolean): void {
+    const { draft } = plan
+    // With a bound on interruptions, work that nobody waits for needs a stored claim: that is what counts them.
+    if (!awaited && (mode.workers === 0 || settings.maxInterruptedAttempts > 0)) return
+    if (draft.mailbox[0] !== message || !mayClaim(slot, draft) || (message.availableAt ?? 0) > draft.now) return
+    const definition = registry.actors.get(slot.actorType)
+    if (!definition || (slot.resident ? slot.resident.activation.spoiled : definition.hasHooks)) return
+    const generation = draft.row.generation + (isLeasedTo(draft.row, me, draft.now) ? 0 : 1)
+    try {
+      slot.resident ??= turns.hydrate({ ...draft.row, generation }, definition)
+    } catch {
+      return // The claim that follows fails in the same way, and reports it.
+    }
+    plan.ranAhead = true
+    lease(slot, draft)
+    draft.claim()
+    const outcome = turns.runAtOnce(slot.resident, message)
+    if (outcome) draft.finish(outcome)
+    else plan.claims = true
+  }
+
+  type Append = (envelope: Envelope, limit: number, awaited: boolean) => MessageRow | Error
+
+  function takeDeliveries(job: Job, plan: Plan, append: Append): void {
+    const { draft } = plan
+    for (const delivery of job.deliveries) {
+      draft.stage().consumed.push(delivery.id)
+      if (delivery.callback && delivery.sourceInstanceId !== draft.row.id) continue
+      // Its turn has committed, so a full mailbox cannot refuse it any more.
+      if (append(delivery, Infinity, false) instanceof Error) plan.conflicts.push(delivery)
+    }
+    if (job.deliveries.length === DELIVERIES_PER_READ) job.slot.hasDeliveries = true
+  }
+
+  function fireReminder(reminder: ReminderRow, dueBy: number, plan: Plan, append: Append): void {
+    const { draft } = plan
+    const { reminders } = draft.stage()
+    try {
+      const definition = registry.actors.get(reminder.actorType)
+      if (definition && !definition.operations.has(reminder.operation))
+        throw unknownOperation(definition, reminder.operation)
+      // Recorded first, so that a turn which runs ahead can move it again.
+      reminders.set(reminder.name, { ...afterFiring(reminder, Math.max(dueBy, draft.now)), updatedAt: draft.now })
+      const { operation, arguments: args } = reminder
+      const envelope = {
+        id: clock.newId(),
+        operation,
+        arguments: args,
+        idempotencyKey: null,
+        availableAt: null,
+        trace: null,
+      }
+      const message = append({ ...envelope, deliveryMode: "internal" }, settings.maxMailboxLength, false)
+      if (message instanceof Error) throw message
+      plan.reminded.push(reminder)
+    } catch (error) {
+      const paused: ReminderRow = { ...reminder, status: "paused", errorName: errorName(error), updatedAt: draft.now }
+      reminders.set(reminder.name, paused)
+      plan.reminded.push(paused)
+    }
+  }
+
+  function takeReminders(job: Job, plan: Plan, append: Append): void {
+    const { dueBy = 0, limit = Infinity } = job.visits.findLast(({ purpose }) => purpose === "reminders")!
+    for (const reminder of job.reminders.toSorted((a, b) => a.runAt - b.runAt)) {
+      if (plan.reminded.length < limit && !plan.draft.staged?.overrides(reminder))
+        fireReminder(reminder, dueBy, plan, append)
+    }
+  }
+
+  function answer(job: Job, { draft }: Plan, ticket: Ticket, append: Append): MessageRow | Error | undefined {
+    const { envelope, doubtedIn } = ticket
+    if (ticket.withdrawn) return undefined
+    if (doubtedIn !== undefined) {
+      const landed = job.known.find(({ id }) => id === envelope.id)
+      if (landed) return landed
+      if (doubtedIn !== "" && doubtedIn !== draft.row.id) {
+        const { actorType, actorId } = job.slot
+        return new EnqueueOutcomeUnknown({ actorType, actorId, operation: envelope.operation, requestId: envelope.id })
+      }
+      // Only a new version makes sure that the unanswered write can never land.
+      draft.changed = true
+    }
+    return append(envelope, settings.maxMailboxLength, ticket.waits)
+  }
+
+  function claimNext(job: Job, plan: Plan): void {
+    const { slot } = job
+    const { draft } = plan
+    const { row, now } = draft
+    if (mailboxLength(row) === 0 || !mayClaim(slot, draft) || plan.closes?.setupFailure) return
+    let awaited = slot.awaitedThrough
+    for (const [index, message] of plan.answers.entries()) {
+      if (job.tickets[index]!.waits && message && !(message instanceof Error))
+        awaited = Math.max(awaited, message.sequence)
+    }
+    if (!wantsToRun(slot, row, awaited)) return
+    const readyAt = draft.readyAt()
+    if (readyAt !== undefined && readyAt > now) return draft.postpone(readyAt)
+    if (
+      slot.pass &&
+      (slot.pass.turns + draft.turns.length >= settings.maxMessagesPerActivationPass || turns.isOverTime(slot, now))
+    ) {
+      plan.yields = true
+      return draft.postpone(now)
+    }
+    if (readyAt === undefined || slot.resident?.activation.spoiled) return void (plan.continues = true)
+    const hasRoom = slot.pass || slots.running.size < settings.maxConcurrentActors * mode.workers
+    if (!hasRoom && awaited <= row.doneSequence && !isDriven(slot)) return void (mode.saturated = true)
+    lease(slot, draft)
+    draft.claim()
+    plan.claims = true
+  }
+
+  function keepOrRelease(slot: Slot, plan: Plan): void {
+    const { draft } = plan
+    const { row, now } = draft
+    if (row.owner !== me) return
+    const running = plan.claims || (slot.claim !== undefined && !plan.closes)
+    const { resident } = slot
+    if (resident && !running) {
+      const isWanted = (!slot.evict || draft.turns.length > 0) && registry.actors.get(slot.actorType) !== undefined
+      const keepsIdle =
+        isWanted && mode.keepers > 0 && !mode.closing && settings.idleDeactivationTimeoutMilliseconds > 0
+      plan.letsGo =
+        plan.yields || resident.activation.spoiled || resident.deferred !== undefined || !(keepsIdle || plan.continues)
+    }
+    const hasHookToRun = slot.leaving === "hook" || resident?.activation.definition.hasHooks
+    if (!running && !hasHookToRun && (plan.letsGo || !resident)) return draft.release()
+    const renewalIsDue =
+      row.leaseExpiresAt! - now <= settings.leaseDurationMilliseconds - settings.leaseRenewalIntervalMilliseconds
+    if ((draft.changed || renewalIsDue) && isLeasedTo(row, me, now)) lease(slot, draft)
+  }
+
+  /** Turns may run ahead until `aheadUntil`. Inside a transaction that is never: actor code runs outside it. */
+  function plan(job: Job, aheadUntil: number): Plan {
+    const { slot } = job
+    const now = clock.nowUnsafe()
+    turns.enforceFence(slot, now)
+    const draft = new Draft(slot.row!, slot.mailbox, now)
+    const plan: Plan = (job.plan = {
+      draft,
+      answers: [],
+      closes: undefined,
+      ranAhead: false,
+      claims: false,
+      letsGo: false,
+      released: slot.leaving === "release",
+      yields: false,
+      continues: false,
+      recovered: false,
+      reminded: [],
+      conflicts: [],
+    })
+    const append: Append = (envelope, limit, awaited) => {
+      const message = draft.enqueue(envelope, limit)
+      const isNew = !(message instanceof Error) && message.id === envelope.id
+      if (isNew && draft.bytes < BATCH.bytes && clock.nowUnsafe() <= aheadUntil) runAhead(slot, plan, message, awaited)
+      return message
+    }
+    for (const message of job.known) draft.remember(message)
+
+    closeClaim(job, plan)
+    if (job.deliveries.length > 0 && draft.base.version === 0) {
+      // A delivery is taken once because its actor's version moves, so the actor must have a version first.
+      draft.changed = slot.hasDeliveries = plan.continues = true
+    } else {
+      if (job.deliveries.length > 0) takeDeliveries(job, plan, append)
+      if (job.reminders.length > 0) takeReminders(job, plan, append)
+      for (const ticket of job.tickets) {
+        // Calls that no longer fit this slice wait for the next flush, where they can still run ahead.
+        if (plan.ranAhead && !draft.row.claimed && (draft.bytes >= BATCH.bytes || clock.nowUnsafe() > aheadUntil)) break
+        plan.answers.push(answer(job, plan, ticket, append))
+      }
+    }
+    claimNext(job, plan)
+    keepOrRelease(slot, plan)
+    if (plan.claims) slots.running.add(slot)
+    draft.seal()
+    return plan
+  }
+
+  return {
+    wantsToRun,
+
+    /** Drafts each job from its image, outside any transaction. Jobs that do not fit the time slice get no plan. */
+    planAhead(jobs: ReadonlyArray<Job>): void {
+      const until = clock.nowUnsafe() + TIME_SLICE
+      let bytes = 0
+      for (const [index, job] of jobs.entries()) {
+        if (index > 0 && (bytes >= BATCH.bytes || clock.nowUnsafe() > until)) return
+        bytes += plan(job, until + 1).draft.bytes
+      }
+    },
+
+    planLocked: (job: Job): Plan => plan(job, -Infinity),
+
+    /** Takes back a plan that will not be stored. Turns that ran ahead are dropped, and cost no attempt. */
+    discard(job: Job): void {
+      if (job.plan?.ranAhead) turns.retire(job.slot)
+      if (!job.slot.claim) slots.running.delete(job.slot)
+      job.plan = undefined
+    },
+  }
+})
+
+export type Planner = Effect.Success<typeof makePlanner>

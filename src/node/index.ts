@@ -1,0 +1,7 @@
+import "./asyncContext.ts"
+
+export * from "../promise/core.ts"
+export { guardApplicationDatabase } from "../promise/guard.ts"
+export { SolidObjectsRuntime } from "../promise/runtime.ts"
+export { InProcessWakeUpAdapter, type WakeUpAdapter, type WakeUpWatch } from "../promise/wakeUp.ts"
+export { configure, createRuntime, type RuntimeOptions } from "./createRuntime.ts"

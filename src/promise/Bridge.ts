@@ -1,0 +1,80 @@
+import * as Cause from "effect/Cause"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Layer from "effect/Layer"
+import * as Logger from "effect/Logger"
+import * as ManagedRuntime from "effect/ManagedRuntime"
+import { SqlClient } from "effect/sql/SqlClient"
+import { ActivationFailed } from "../domain/errors.ts"
+import { runtimeClosed } from "../engine/Mailroom.ts"
+import { type Configuration, type Engine, engineLayer, type Platform } from "../runtime/layer.ts"
+import { CurrentTurn } from "../services/CurrentTurn.ts"
+import { asDatabaseError } from "../store/failures.ts"
+import { ambientTransaction, currentAmbient, withAmbient } from "./ambient.ts"
+import { type Database, internalsOf } from "./database.ts"
+import { loggerOf, type RuntimeLogger } from "./options.ts"
+
+/** The one place where the Promise API runs Effects. It opens the engine on first use. */
+export class Bridge {
+  private readonly layer: Layer.Layer<Engine, unknown>
+  private readonly owner: object
+  private opening: Promise<ManagedRuntime.ManagedRuntime<Engine, unknown>> | undefined
+  private context: Context.Context<Engine> | undefined
+  private closed = false
+
+  constructor(database: Database, configuration: Configuration, platform: Platform, logger: RuntimeLogger | undefined) {
+    const { owner, client } = internalsOf(database)
+    this.owner = owner
+    this.layer = engineLayer(configuration, platform).pipe(
+      Layer.provide(Layer.effect(SqlClient, asDatabaseError(client))),
+      Layer.provideMerge(Logger.layer([loggerOf(logger)])),
+    )
+  }
+
+  /** Runs an Effect as part of the caller's turn and transaction, if it is in one, or else of `transaction`. */
+  run<A>(effect: Effect.Effect<A, unknown, Engine>, transaction = ambientTransaction(this.owner)?.context): Promise<A> {
+    const turn = currentAmbient()?.turn
+    return new Promise((resolve, reject) => {
+      const start = (engine: Context.Context<Engine>): void => {
+        const joined = transaction ? Context.merge(transaction, engine) : engine
+        Effect.runForkWith(turn ? Context.add(joined, CurrentTurn, turn) : joined)(effect).addObserver((exit) => {
+          if (Exit.isSuccess(exit)) return resolve(exit.value)
+          const error = Cause.squash(exit.cause)
+          reject(error instanceof ActivationFailed ? error.cause : error)
+        })
+      }
+      if (this.context) start(this.context)
+      else this.open().then(start, reject)
+    })
+  }
+
+  get isOpen(): boolean {
+    return this.context !== undefined
+  }
+
+  /** A failed opening is forgotten, so a database that comes up late is used once it does. */
+  async open(): Promise<Context.Context<Engine>> {
+    if (this.closed) throw runtimeClosed()
+    // The engine's fibers outlive their first caller, and must not inherit its turn or its transaction.
+    this.opening ??= withAmbient({}, async () => {
+      const runtime = ManagedRuntime.make(this.layer)
+      try {
+        this.context = await runtime.context()
+        return runtime
+      } catch (error) {
+        this.opening = undefined
+        await runtime.dispose()
+        throw error
+      }
+    })
+    await this.opening
+    return this.context ?? Promise.reject(runtimeClosed())
+  }
+
+  async close(): Promise<void> {
+    this.closed = true
+    await (await this.opening?.catch(() => undefined))?.dispose()
+    this.context = undefined
+  }
+}

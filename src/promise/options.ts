@@ -1,0 +1,119 @@
+import * as Logger from "effect/Logger"
+import * as Predicate from "effect/Predicate"
+import * as Effect from "effect/Effect"
+import {
+  aFunction,
+  anything,
+  checkOptions,
+  nonNegative,
+  positive,
+  positiveInteger,
+  rule,
+  type Rule,
+} from "../domain/options.ts"
+import type { RetryPolicy } from "../domain/retry.ts"
+import { resolveSettings, tunableNames, tunables, type Tunables } from "../domain/settings.ts"
+import type { Configuration } from "../runtime/layer.ts"
+import { makeAuthorization, type Policies, policyNames, type Requests } from "../services/Authorization.ts"
+import type { EventSink } from "../services/Instrumentation.ts"
+import { type Database, internalsOf } from "./database.ts"
+
+/** How an operation or an effect is timed and retried, where it differs from the runtime. */
+export interface AttemptOptions {
+  /** Gives up an attempt that runs longer, which counts as a failure. Its abort signal fires. */
+  readonly timeoutMilliseconds?: number | undefined
+  readonly maxAttempts?: number | undefined
+  /** The wait after the given number of attempts. */
+  readonly retryDelayMilliseconds?: ((attempt: number) => number) | undefined
+}
+
+/** Hears structured entries, each with an `event`. None holds arguments, state, results or an error's text. */
+export type RuntimeLogger = Readonly<
+  Record<"debug" | "info" | "warn" | "error", (entry: Readonly<Record<string, unknown>>) => void>
+>
+
+// A method's parameter is compared both ways, so a policy may declare the type of its own authorization context.
+type Policy<Name extends keyof Requests> =
+  | { check(request: Requests[Name]): boolean | PromiseLike<boolean> }["check"]
+  | undefined
+
+/** Options of a runtime, on any platform. A bad or misspelt one is a `TypeError`. */
+export interface CoreRuntimeOptions extends Partial<Tunables> {
+  readonly database: Database
+  /** The wait after the given number of attempts. Default: 1 s, doubling up to 60 s. */
+  readonly retryDelayMilliseconds?: ((attempt: number) => number) | undefined
+  /** Each policy denies everything until it is set. */
+  readonly authorizeMessage?: Policy<"message">
+  readonly authorizeQuery?: Policy<"query">
+  readonly authorizeDestroy?: Policy<"destroy">
+  readonly authorizeAdministration?: Policy<"administration">
+  readonly authorizeSubscription?: Policy<"subscription">
+  /** Hears every event. It must be quick, and what it throws is logged. */
+  readonly instrumentation?: EventSink | undefined
+  /** Default `console`. */
+  readonly logger?: RuntimeLogger | undefined
+}
+
+export const accessRules = { authorizationContext: anything }
+export const waitRules = { ...accessRules, timeoutMilliseconds: positive }
+export const callRules = { ...waitRules, idempotencyKey: anything }
+export const deliveryRules = { availableAt: anything, delayMilliseconds: nonNegative, idempotencyKey: anything }
+export const sendRules = { ...accessRules, ...deliveryRules }
+export const attemptRules = {
+  timeoutMilliseconds: positive,
+  maxAttempts: positiveInteger,
+  retryDelayMilliseconds: aFunction,
+}
+
+export const retryOf = ({ maxAttempts, retryDelayMilliseconds: delay }: AttemptOptions): RetryPolicy => ({
+  maxAttempts,
+  // Only the count ends retries here, so a callback that returns nothing is a bad delay and not a verdict.
+  delay: delay && ((attempt) => delay(attempt) ?? Number.NaN),
+})
+
+const optionOf = <Name extends keyof Requests>(name: Name) =>
+  `authorize${name[0]!.toUpperCase()}${name.slice(1)}` as `authorize${Capitalize<Name>}`
+
+const LEVELS = ["debug", "info", "warn", "error"] as const
+
+const rules: Record<string, Rule> = {
+  ...Object.fromEntries(tunableNames.map((name) => [name, tunables[name][1]])),
+  ...Object.fromEntries(policyNames.map((name) => [optionOf(name), aFunction])),
+  database: rule("a database, such as sqlite({ path })", (value) => Predicate.hasProperty(value, "transaction")),
+  retryDelayMilliseconds: aFunction,
+  instrumentation: aFunction,
+  logger: rule("an object with debug, info, warn and error", (value) =>
+    LEVELS.every((level) => Predicate.hasProperty(value, level)),
+  ),
+}
+
+export function configurationOf(options: CoreRuntimeOptions, platformRules: Record<string, Rule>): Configuration {
+  checkOptions("The runtime", options, { ...rules, ...platformRules }, ["database"])
+  internalsOf(options.database)
+  const policies = policyNames.map((name) => {
+    const policy = options[optionOf(name)] as Policy<"message">
+    const decide: Policies["message"] = (request) => {
+      const answer = policy!(request)
+      return Predicate.isPromiseLike(answer)
+        ? Effect.promise(() => answer as PromiseLike<boolean>)
+        : (answer as boolean)
+    }
+    return [name, policy && decide]
+  })
+  return {
+    settings: resolveSettings(options, retryOf(options)),
+    authorization: makeAuthorization(Object.fromEntries(policies) as Policies, optionOf),
+    instrumentation: options.instrumentation,
+  }
+}
+
+export const loggerOf = (sink: RuntimeLogger = console): Logger.Logger<unknown, void> =>
+  Logger.make(({ logLevel, message }) => {
+    const [entry] = Array.isArray(message) ? (message as Array<unknown>) : [message]
+    const level = logLevel === "Fatal" ? "error" : (LEVELS.find((each) => each === logLevel.toLowerCase()) ?? "debug")
+    try {
+      sink[level](Predicate.isObject(entry) ? entry : { event: String(entry) })
+    } catch {
+      // There is nowhere left to report a logger that throws.
+    }
+  })

@@ -1,0 +1,281 @@
+import type * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import { requireOperation } from "../actor/definition.ts"
+import { type CommitContext, type EffectContext, makeRegistry } from "../actor/Registry.ts"
+import { checkId, checkIdentifier, MAX_NAME_LENGTH } from "../domain/address.ts"
+import { UnknownActorType } from "../domain/errors.ts"
+import type { JsonObject } from "../domain/json.ts"
+import {
+  aFunction,
+  anObject,
+  anything,
+  checkOptions,
+  count,
+  positive,
+  positiveInteger,
+  type Rule,
+} from "../domain/options.ts"
+import type { ResolvedSettings } from "../domain/settings.ts"
+import type { Role } from "../roles/pollLoop.ts"
+import { Roles } from "../roles/Roles.ts"
+import type { Platform } from "../runtime/layer.ts"
+import { type AccessOptions, ActorClient } from "../services/ActorClient.ts"
+import { WakeUp, type WakeUpCapability } from "../services/WakeUp.ts"
+import { asDatabaseError } from "../store/failures.ts"
+import { install } from "../store/install.ts"
+import type { Actor } from "./Actor.ts"
+import { withAmbient } from "./ambient.ts"
+import { Bridge } from "./Bridge.ts"
+import { defineClass } from "./classDefinition.ts"
+import { manualRole, type RuntimeComponent, type RuntimeRole, supervised, untilAborted } from "./components.ts"
+import { forgetDefaultRuntime, withRuntime } from "./currentRuntime.ts"
+import { type Database, type DatabaseConnection, transactionContextOf, withConnection } from "./database.ts"
+import { MessageReference } from "./MessageReference.ts"
+import { type AttemptOptions, attemptRules, configurationOf, type CoreRuntimeOptions, retryOf } from "./options.ts"
+import { findBy, readSnapshot, referencesTo, targetOf } from "./reference.ts"
+import type { ActorClass, ActorReference, ActorSnapshot, ReferenceMembers } from "./types.ts"
+
+/** What an effect handler knows. `signal` aborts at its timeout, and when a shutdown stops waiting for it. */
+export interface EffectHandlerContext extends EffectContext {
+  readonly signal: AbortSignal
+}
+
+/** Limits on one effect's handler, in this process. */
+export interface EffectHandlerOptions extends AttemptOptions {
+  /** The most runs at once. */
+  readonly concurrency?: number | undefined
+  /** The most starts in any interval of this length. */
+  readonly rateLimit?: { readonly limit: number; readonly intervalMilliseconds: number } | undefined
+}
+
+/** What a commit action knows. Statements on `connection` are part of the turn's commit. */
+export interface CommitActionContext extends CommitContext {
+  readonly connection: DatabaseConnection
+}
+
+/** A message from trusted code. */
+export interface InternalMessage {
+  readonly actorType: string
+  readonly actorId: string | number
+  readonly operation: string
+  readonly argumentsValue?: object | undefined
+  readonly idempotencyKey?: string | undefined
+}
+
+/** A snapshot, with the incarnation and the revision that it shows. */
+export interface IncarnationSnapshot<A> {
+  readonly snapshot: ActorSnapshot<A>
+  readonly instanceId: string
+  readonly revision: string
+  readonly createdAtMs: number
+}
+
+const effectRules = { ...attemptRules, concurrency: positiveInteger, rateLimit: anObject }
+const rateLimitRules = { limit: positiveInteger, intervalMilliseconds: positive }
+const internalRules = {
+  actorType: anything,
+  actorId: anything,
+  operation: anything,
+  argumentsValue: anything,
+  idempotencyKey: anything,
+}
+
+function requireFunction(subject: string, value: unknown): void {
+  if (aFunction(value)) throw new TypeError(`${subject} must be a function.`)
+}
+
+/** Actors on one database. Make one with `createRuntime` or `configure`. */
+export class SolidObjectsRuntime {
+  /** The database that this runtime uses, and closes. */
+  readonly database: Database
+  readonly #bridge: Bridge
+  readonly #settings: ResolvedSettings
+  readonly #registry = makeRegistry()
+  readonly #references = new Map<ActorClass, (actorId: string) => unknown>()
+  #running = false
+  #closing: Promise<void> | undefined
+
+  /** @internal */
+  constructor(options: CoreRuntimeOptions, platform: Platform, platformRules: Record<string, Rule> = {}) {
+    const configuration = { ...configurationOf(options, platformRules), registry: this.#registry }
+    this.database = options.database
+    this.#settings = configuration.settings
+    this.#bridge = new Bridge(options.database, configuration, platform, options.logger)
+  }
+
+  /** Creates or upgrades the tables, and starts nothing. It is safe from many processes at once. */
+  install(): Promise<void> {
+    return this.#bridge.run(asDatabaseError(install))
+  }
+
+  /** Runs the background roles until the signal aborts, then shuts them down gracefully. */
+  async run(signal: AbortSignal): Promise<void> {
+    if (!(signal instanceof AbortSignal))
+      throw new TypeError("run takes an AbortSignal: runtime.run(controller.signal).")
+    if (this.#running) throw new TypeError("This runtime is already running. Raise workerCount for more workers.")
+    if (signal.aborted) return
+    this.#running = true
+    try {
+      await withAmbient({}, () =>
+        this.#bridge.run(Effect.scoped(Roles.use((roles) => Effect.andThen(roles.start, untilAborted(signal))))),
+      )
+    } finally {
+      this.#running = false
+    }
+  }
+
+  /** Lets running turns finish, then closes the wake-up adapter and the database. */
+  async close(): Promise<void> {
+    if (this.#running)
+      throw new TypeError("The runtime is still running. Abort its signal and await run() before close().")
+    forgetDefaultRuntime(this)
+    return (this.#closing ??= this.#bridge.close().finally(() => this.database.close()))
+  }
+
+  /** Lets this process run the actor's messages. `ref` does it too. */
+  register(actorClass: ActorClass): this {
+    if (this.#references.has(actorClass)) return this
+    const definition = defineClass(actorClass, this, this.#settings)
+    this.#registry.actors.add(definition.actorType, definition)
+    this.#references.set(actorClass, referencesTo(this.#bridge, definition))
+    return this
+  }
+
+  /** The actor of this id. A number means the same as its text. */
+  ref<A extends Actor>(actorClass: ActorClass<A>, id: string | number): ActorReference<A> {
+    return this.register(actorClass).#references.get(actorClass)!(checkId("An actor id", id)) as ActorReference<A>
+  }
+
+  /** Lets this process run an effect. Whatever the handler throws is retried, except a `NonRetryableError`. */
+  registerEffect<Arguments = JsonObject>(
+    name: string,
+    handler: (args: Arguments, context: EffectHandlerContext) => unknown,
+    options: EffectHandlerOptions = {},
+  ): this {
+    requireFunction("An effect's handler", handler)
+    checkOptions("registerEffect", options, effectRules)
+    if (options.rateLimit) checkOptions("rateLimit", options.rateLimit, rateLimitRules, Object.keys(rateLimitRules))
+    const run = (args: JsonObject, context: EffectContext) =>
+      Effect.tryPromise({
+        try: async (signal) =>
+          withAmbient({ runtime: this }, () => handler(args as Arguments, withSignal(context, signal))),
+        catch: (thrown) => thrown,
+      })
+    this.#registry.effects.add(name, { ...options, retry: retryOf(options), run })
+    return this
+  }
+
+  /** Lets turns in this process write to the application's tables inside their commit. */
+  registerCommitAction<Arguments = JsonObject>(
+    name: string,
+    handler: (args: Arguments, context: CommitActionContext) => unknown,
+  ): this {
+    requireFunction("A commit action's handler", handler)
+    this.#registry.commitActions.add(name, {
+      run: (args, context) =>
+        withConnection(this.database, (connection) =>
+          withRuntime(this, () => handler(args as Arguments, { ...context, connection })),
+        ),
+    })
+    return this
+  }
+
+  /** Adds a loop of the application's, which `run` starts, replaces when it ends, and stops. */
+  registerComponent(
+    factory: () => RuntimeComponent | PromiseLike<RuntimeComponent>,
+    options: { readonly count?: number } = {},
+  ): this {
+    requireFunction("A component's factory", factory)
+    checkOptions("registerComponent", options, { count })
+    const { components } = this.#registry
+    for (let index = 0; index < (options.count ?? 1); index++)
+      components.add(String(components.names.length), supervised(this.#bridge, factory))
+    return this
+  }
+
+  /** An actor worker to drive by hand. */
+  worker(): RuntimeRole {
+    return this.#role((roles) => roles.actors)
+  }
+
+  /** An effect worker to drive by hand. */
+  effectWorker(): RuntimeRole {
+    return this.#role((roles) => roles.effects)
+  }
+
+  /** A reminder scheduler to drive by hand. */
+  reminderScheduler(): RuntimeRole {
+    return this.#role((roles) => roles.reminders)
+  }
+
+  /** The wake-up path that this runtime chose, and why. */
+  wakeUpCapability(): Promise<WakeUpCapability> {
+    return this.#bridge.run(WakeUp.use((wakeUp) => wakeUp.capability))
+  }
+
+  /** Finds a message of any actor. Missing and denied look alike. */
+  findBy(by: { readonly requestId: string } & AccessOptions): Promise<MessageReference | undefined> {
+    return findBy(this.#bridge, by)
+  }
+
+  /** A snapshot that also says which incarnation it is of. A recreated actor has a new `instanceId`. */
+  async snapshotWithIncarnation<A>(
+    reference: ReferenceMembers<A>,
+    options?: AccessOptions,
+  ): Promise<IncarnationSnapshot<A>> {
+    const { row, snapshot } = await readSnapshot(targetOf(reference), options)
+    return Object.freeze({
+      snapshot: snapshot as ActorSnapshot<A>,
+      instanceId: row.id,
+      revision: String(row.revision),
+      createdAtMs: row.createdAt,
+    })
+  }
+
+  /** Enqueues without asking any policy. Never pass it what a client sent unchecked. */
+  enqueueInternalMessage(message: InternalMessage): Promise<MessageReference> {
+    return this.#enqueueInternal(message)
+  }
+
+  /** The same, as part of the transaction that the connection is in. */
+  async enqueueInternalMessageInTransaction(
+    connection: DatabaseConnection,
+    message: InternalMessage,
+  ): Promise<MessageReference> {
+    const transaction = transactionContextOf(connection)
+    if (!transaction) throw new TypeError("Pass the connection of an open database.transaction(...) or commit action.")
+    return this.#enqueueInternal(message, transaction)
+  }
+
+  async #enqueueInternal(message: InternalMessage, transaction?: Context.Context<never>): Promise<MessageReference> {
+    checkOptions("An internal message", message, internalRules, ["actorType", "actorId", "operation"])
+    const actorType = checkIdentifier("actorType", message.actorType, MAX_NAME_LENGTH)
+    const operation = checkIdentifier("operation", message.operation, MAX_NAME_LENGTH)
+    const definition = this.#registry.actors.get(actorType)
+    if (!definition)
+      throw new UnknownActorType(`No actor type "${actorType}" is registered. Call runtime.register(Class) first.`)
+    const request = {
+      actorType,
+      actorId: checkId("An actor id", message.actorId),
+      operation: requireOperation(definition, operation),
+      kind: "operation" as const,
+      arguments: message.argumentsValue,
+      options: { idempotencyKey: message.idempotencyKey },
+    }
+    return new MessageReference(
+      this.#bridge,
+      await this.#bridge.run(
+        ActorClient.use((client) => client.enqueueInternal(request)),
+        transaction,
+      ),
+    )
+  }
+
+  #role(pick: (roles: Roles["Service"]) => Role): RuntimeRole {
+    return manualRole(this.#bridge, pick, this.#settings.pollingIntervalMilliseconds)
+  }
+}
+
+// The signal is not enumerable, so that the context stays plain data for whoever logs or compares it.
+const withSignal = (context: EffectContext, signal: AbortSignal): EffectHandlerContext =>
+  Object.freeze(Object.defineProperty({ ...context }, "signal", { value: signal })) as EffectHandlerContext

@@ -1,0 +1,149 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import * as Layer from "effect/Layer"
+import * as Schedule from "effect/Schedule"
+import * as Scope from "effect/Scope"
+import { Registry } from "../actor/Registry.ts"
+import { Presence } from "../engine/Presence.ts"
+import { Reaper } from "../engine/Reaper.ts"
+import { ShutdownBudget } from "../engine/ShutdownBudget.ts"
+import { Slots } from "../engine/Slots.ts"
+import { abandonAfter } from "../engine/waiting.ts"
+import { Instrumentation } from "../services/Instrumentation.ts"
+import { Polling } from "../services/Polling.ts"
+import { Settings } from "../services/Settings.ts"
+import { WakeUp } from "../services/WakeUp.ts"
+import { asDatabaseError } from "../store/failures.ts"
+import { makeActorWorker } from "./actorWorker.ts"
+import { makeEffectWorker } from "./effectWorker.ts"
+import { makePollLoop, type Role } from "./pollLoop.ts"
+import { makeReminderScheduler } from "./reminderScheduler.ts"
+import { makeSupervise } from "./supervise.ts"
+import { makeWatchman, UNSERVED_AFTER } from "./watchman.ts"
+
+type Loop = readonly [role: string, run: Effect.Effect<unknown, unknown>]
+
+const make = Effect.gen(function* () {
+  const settings = yield* Settings
+  const registry = yield* Registry
+  const events = yield* Instrumentation
+  const presence = yield* Presence
+  const budget = yield* ShutdownBudget
+  const reaper = yield* Reaper
+  const wakeUp = yield* WakeUp
+  const slots = yield* Slots
+  const polls = yield* Polling
+  const poll = yield* makePollLoop
+  const supervise = yield* makeSupervise
+  const watchman = yield* makeWatchman
+  const actors = yield* makeActorWorker
+  const reminders = yield* makeReminderScheduler
+  const effects = yield* makeEffectWorker
+  const fork = Effect.runForkWith(yield* Effect.context())
+
+  // Work that was waiting for its code can run now.
+  registry.actors.onChange(() => (wakeUp.notifyHere("actors"), wakeUp.notifyHere("reminders")))
+  registry.effects.onChange(() => wakeUp.notifyHere("effects"))
+
+  const enabled: ReadonlyArray<Role> = (
+    [
+      [actors.role, settings.workerCount],
+      [effects, settings.effectWorkerCount],
+      [reminders.role, settings.reminderSchedulerCount],
+    ] as const
+  ).flatMap(([role, count]) => Array.from({ length: count }, () => role))
+
+  /** A chore that runs at the start and then at an interval; 0 turns it off. */
+  const every = (role: string, interval: number, chore: Effect.Effect<unknown, unknown>): ReadonlyArray<Loop> =>
+    interval > 0
+      ? [
+          [
+            role,
+            Effect.repeat(
+              abandonAfter(chore, Math.max(settings.leaseDurationMilliseconds, 30_000)),
+              Schedule.spaced(interval),
+            ),
+          ],
+        ]
+      : []
+
+  const { deadProcessCleanupIntervalMilliseconds: cleanupInterval } = settings
+  const watchInterval = polls ? Math.min(settings.idlePollingIntervalMilliseconds, 1_000) : 0
+  const loops: ReadonlyArray<Loop> = [
+    ...enabled.map((role): Loop => [role.name, poll(role)]),
+    ...every("Relay", watchInterval, actors.relay),
+    ...every("Watchman", watchInterval, watchman.checkPeers),
+    ...every("ProcessCleanup", cleanupInterval, reaper.reapStale),
+    ...every("UnservedWork", polls ? 60_000 : 0, Effect.delay(watchman.reportUnserved, UNSERVED_AFTER)),
+  ]
+
+  const stop = ([role, fiber]: readonly [() => string, Fiber.Fiber<unknown, unknown>]) =>
+    budget.spend((left) =>
+      Effect.catchTag(abandonAfter(Fiber.interrupt(fiber), left), "TimeoutError", () =>
+        Effect.sync(() =>
+          events.emit?.("supervisor.component_shutdown_timeout", {
+            role: role(),
+            timeoutMilliseconds: settings.shutdownTimeoutMilliseconds,
+          }),
+        ),
+      ),
+    )
+
+  /** Runs every role and component until the scope closes, which is the graceful shutdown. */
+  const start = Effect.gen(function* () {
+    presence.serve([...new Set(enabled.map(({ name }) => name))])
+    yield* Effect.addFinalizer(() =>
+      Effect.suspend(() => {
+        presence.serve([])
+        // A direct caller whose turn is still running keeps the process alive.
+        return slots.running.size === 0 ? presence.stop : Effect.void
+      }).pipe(Effect.map(() => started && events.emit?.("runtime.stopped", { processId: presence.id }))),
+    )
+    let started = false
+    yield* asDatabaseError(presence.ensure)
+    started = true
+
+    // Everything stops at once, so that the slowest part alone spends the budget.
+    const running = yield* Scope.fork(yield* Scope.Scope, "parallel")
+    yield* Scope.addFinalizer(running, presence.draining)
+    const launch = (role: () => string, run: Effect.Effect<unknown, unknown>) =>
+      [role, fork(supervise(role, run))] as const
+    for (const role of enabled) if (role.engage) yield* Scope.provide(role.engage(true), running)
+    events.emit?.("runtime.started", { processId: presence.id, roles: enabled.length })
+    for (const loop of loops.map(([role, run]) => launch(() => role, run)))
+      yield* Scope.addFinalizer(running, stop(loop))
+
+    const components = new Map<string, ReturnType<typeof launch>>()
+    const launchComponents = (): void => {
+      for (const name of registry.components.names) {
+        const { role, run } = registry.components.get(name)!
+        if (!components.has(name)) components.set(name, launch(role, run))
+      }
+    }
+    registry.components.drain = (name) =>
+      Effect.suspend(() => {
+        const component = components.get(name)
+        return component && components.delete(name) ? stop(component) : Effect.void
+      })
+    const stopListening = registry.components.onChange(launchComponents)
+    launchComponents()
+    yield* Scope.addFinalizer(
+      running,
+      Effect.suspend(() => {
+        stopListening()
+        return Effect.forEach([...components.keys()], registry.components.drain, {
+          concurrency: "unbounded",
+          discard: true,
+        })
+      }),
+    )
+  })
+
+  return { start, poll, actors: actors.role, effects, reminders: reminders.role, fireReminders: reminders.fire }
+})
+
+/** The background roles, each a supervised fiber. */
+export class Roles extends Context.Service<Roles, Effect.Success<typeof make>>()("solid-objects/Roles") {
+  static readonly layer = Layer.effect(Roles, make)
+}

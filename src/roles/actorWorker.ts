@@ -1,0 +1,57 @@
+import * as Effect from "effect/Effect"
+import { Mailroom } from "../engine/Mailroom.ts"
+import { Presence } from "../engine/Presence.ts"
+import { ShutdownBudget } from "../engine/ShutdownBudget.ts"
+import { Slots } from "../engine/Slots.ts"
+import { Settings } from "../services/Settings.ts"
+import { findDueActors, findDueDeliveries } from "../store/due.ts"
+import { NOTHING, type Role } from "./pollLoop.ts"
+import { makeVisitDue } from "./visitDue.ts"
+
+/** A claim loop, not a slot: it starts ready actors, and each then runs on its own until its mailbox is empty. */
+export const makeActorWorker = Effect.gen(function* () {
+  const settings = yield* Settings
+  const mailroom = yield* Mailroom
+  const budget = yield* ShutdownBudget
+  const { mode, running } = yield* Slots
+  const { id: me } = yield* Presence
+  const visitActors = yield* makeVisitDue((session, look) => findDueActors(session, me, look))
+  const visitDeliveries = yield* makeVisitDue(findDueDeliveries)
+
+  /** Deliveries are normally moved by the process that staged them. This finds those that it left. */
+  const relay = Effect.repeat(visitDeliveries("deliveries", { limit: 256 }), { while: ({ count }) => count > 0 })
+
+  const role: Role = {
+    name: "Worker",
+    wakesFor: "actors",
+    longestWait: settings.leaseRenewalIntervalMilliseconds,
+
+    pass: Effect.suspend(() => {
+      const room = settings.maxConcurrentActors * mode.workers - running.size
+      mode.saturated = room <= 0
+      return room > 0
+        ? visitActors("claim", { limit: Math.min(room, settings.claimScanLimit) })
+        : Effect.succeed(NOTHING)
+    }),
+
+    runOnce: Effect.fnUntraced(function* (all) {
+      yield* mailroom.deliveriesMoved
+      yield* relay
+      return (yield* visitActors("pass", { limit: settings.claimScanLimit, justOne: !all })).count
+    }),
+
+    engage: (polling) =>
+      Effect.acquireRelease(
+        Effect.sync(() => {
+          mode.keepers++
+          if (polling) mode.workers++
+        }),
+        () =>
+          Effect.suspend(() => {
+            if (polling) mode.workers--
+            return --mode.keepers > 0 ? Effect.void : budget.spend(mailroom.drain)
+          }),
+      ),
+  }
+  return { role, relay }
+})

@@ -1,0 +1,89 @@
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Tracer from "effect/Tracer"
+import type { EffectHandler } from "../actor/Registry.ts"
+import { callbackArguments, type EffectEnding, type EffectStatusPayload, failed, succeeded } from "../domain/effects.ts"
+import { HandlerTimeout } from "../domain/errors.ts"
+import { errorName } from "../domain/failure.ts"
+import { encodeJson, type JsonObject, parseFrozen } from "../domain/json.ts"
+import type { EffectRow } from "../domain/records.ts"
+import { aboutEffect, EffectOutbox } from "../engine/EffectOutbox.ts"
+import { Turns } from "../engine/Turns.ts"
+import { Database } from "../services/Database.ts"
+import { DatabaseClock } from "../services/DatabaseClock.ts"
+import { Instrumentation } from "../services/Instrumentation.ts"
+import { Settings } from "../services/Settings.ts"
+import { readEffect, readLatestStatusCallback } from "../store/effects.ts"
+
+const STATUS_OUTCOMES = {
+  pending: "pending",
+  processing: "deferred",
+  completed: "completed",
+  dead: "dead",
+  retired: "alreadyRetired",
+} as const
+
+/** Makes the function that takes one claimed effect to its stored ending. Without a handler it is a recovery check. */
+export const makeRunEffect = Effect.gen(function* () {
+  const settings = yield* Settings
+  const database = yield* Database
+  const clock = yield* DatabaseClock
+  const events = yield* Instrumentation
+  const outbox = yield* EffectOutbox
+  const { spans } = (yield* Turns).environment
+
+  function attempt(effect: EffectRow, handler: EffectHandler): Effect.Effect<EffectEnding, unknown> {
+    const { id, attempts, messageId, actorType, actorId } = effect
+    const context = Object.freeze({ id, attempt: attempts, sourceMessageId: messageId, actorType, actorId })
+    const duration = handler.timeoutMilliseconds
+    const run = Effect.suspend(() => handler.run(parseFrozen(effect.arguments) as JsonObject, context))
+    const orElse = () => Effect.fail(new HandlerTimeout(`The effect ran past its timeout of ${duration} ms.`))
+    return Effect.map(duration === undefined ? run : Effect.timeoutOrElse(run, { duration, orElse }), (result) =>
+      succeeded(effect, encodeJson(result ?? null, settings.limits.result)),
+    )
+  }
+
+  const check = Effect.fnUntraced(function* (request: EffectRow): Effect.fn.Return<EffectEnding, unknown> {
+    const { effectId } = JSON.parse(request.arguments) as { effectId: string }
+    const recovered = yield* outbox.recoverOrphans
+    const found = yield* database.session((session) => readEffect(session, effectId))
+    const target = found?.instanceId === request.instanceId ? found : undefined
+    // A pruned effect no longer says where its status goes, so that goes where the actor's latest one did.
+    const operation = target
+      ? target.onStatus
+      : yield* database.session((session) => readLatestStatusCallback(session, request.instanceId))
+    const outcome: EffectStatusPayload["outcome"] = !target
+      ? "missing"
+      : target.status === "retired" && recovered.includes(effectId)
+        ? "retired"
+        : STATUS_OUTCOMES[target.status]
+    const rest = `"outcome":"${outcome}"${outcome === "completed" ? `,"result":${target!.result}` : ""}`
+    const args = target ? callbackArguments(target, rest) : JSON.stringify({ effectId, outcome })
+    return { ...succeeded(request, "null"), callback: operation === null ? undefined : { operation, arguments: args } }
+  })
+
+  return Effect.fnUntraced(function* (effect: EffectRow, handler: EffectHandler | undefined, onEnded: () => void) {
+    const startedAt = clock.nowUnsafe()
+    const span =
+      effect.trace === null
+        ? undefined
+        : spans.start(effect.trace, `effect ${effect.name}`, { effectId: effect.id, attempt: effect.attempts })
+    const body = handler ? attempt(effect, handler) : check(effect)
+    const exit = yield* Effect.exit(span ? Effect.provideService(body, Tracer.ParentSpan, span) : body)
+    onEnded()
+    const error = Exit.isFailure(exit) ? Cause.squash(exit.cause) : undefined
+    const ending = Exit.isSuccess(exit) ? exit.value : failed(effect, error, outbox.retryOf(effect), clock.nowUnsafe())
+    const durationMilliseconds = clock.nowUnsafe() - startedAt
+    spans.end(span, Exit.isSuccess(exit) ? undefined : errorName(error))
+    if (!(yield* outbox.end(ending)) || !events.emit) return
+    const attributes = { ...aboutEffect(effect), durationMilliseconds }
+    if (Exit.isSuccess(exit)) events.emit("effect.completed", attributes)
+    else
+      events.emit("effect.failed", {
+        ...attributes,
+        errorName: errorName(error),
+        outcome: ending.row.status === "dead" ? "dead" : "retrying",
+      })
+  })
+})

@@ -1,0 +1,47 @@
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { SqlClient } from "effect/sql/SqlClient"
+import type { Registry } from "../actor/Registry.ts"
+import type { UnsupportedDatabase } from "../domain/errors.ts"
+import type { Rule } from "../domain/options.ts"
+import { Roles } from "../roles/Roles.ts"
+import type { ActorClient } from "../services/ActorClient.ts"
+import type { Instrumentation } from "../services/Instrumentation.ts"
+import type { WakeUp } from "../services/WakeUp.ts"
+import { asDatabaseError, type DatabaseError } from "../store/failures.ts"
+import { install } from "../store/install.ts"
+import { engineLayer, type Platform } from "./layer.ts"
+import { configurationOf, type RuntimeOptions } from "./options.ts"
+
+/** What a runtime's Layer provides. */
+export type Services = ActorClient | Registry | Instrumentation | WakeUp
+
+/** Why a runtime could not start. */
+export type StartError = DatabaseError | UnsupportedDatabase
+
+/** Overrules the options `install` and `roles`, for a tool that builds an application's Layer only to look. */
+export const Startup = Context.Reference<{ readonly install?: boolean; readonly roles?: boolean }>(
+  "solid-objects/Startup",
+  {
+    defaultValue: () => ({}),
+  },
+)
+
+/** The engine as the Effect API offers it: installed, with its roles running until the Layer closes. */
+export function startedLayer<R>(
+  options: RuntimeOptions<R>,
+  platform: Platform,
+  platformRules?: Record<string, Rule>,
+): Layer.Layer<Services, StartError, SqlClient | R> {
+  const start = Effect.gen(function* () {
+    const overrule = yield* Startup
+    if (overrule.install ?? options.install ?? true) yield* asDatabaseError(install)
+    if (overrule.roles ?? options.roles ?? true) yield* (yield* Roles).start
+  })
+  return Layer.unwrap(
+    Effect.map(configurationOf(options, platformRules), (configuration) =>
+      Layer.provideMerge(Layer.effectDiscard(start), engineLayer(configuration, platform)),
+    ),
+  )
+}

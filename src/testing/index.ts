@@ -1,0 +1,1 @@
+export * as TestSolidObjects from "./TestSolidObjects.ts"
