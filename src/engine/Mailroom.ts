@@ -10,6 +10,7 @@ import { Host } from "../services/Host.ts"
 import { Instrumentation } from "../services/Instrumentation.ts"
 import { Settings } from "../services/Settings.ts"
 import { Committer } from "./Committer.ts"
+import { makeDeadlines } from "./deadlines.ts"
 import { Follower } from "./Follower.ts"
 import { FAREWELL_TIMEOUT, Presence } from "./Presence.ts"
 import { ShutdownBudget } from "./ShutdownBudget.ts"
@@ -26,7 +27,13 @@ export const runtimeClosed = (ticket?: Ticket): RuntimeClosed =>
         : "The runtime has shut down, and nothing was stored.",
   )
 
+export interface Timeout<E> {
+  readonly duration: number
+  readonly orElse: () => Effect.Effect<MessageRow, E>
+}
+
 const make = Effect.gen(function* () {
+  const deadlines = yield* makeDeadlines
   const settings = yield* Settings
   const clock = yield* DatabaseClock
   const events = yield* Instrumentation
@@ -145,11 +152,22 @@ const make = Effect.gen(function* () {
     /** Completes once the deliveries that this process knows of are in their mailboxes. */
     deliveriesMoved: waitFor((slot) => slot.hasDeliveries || slot.status === "flushing"),
 
-    /** Stores the ticket's message, unless it already is, and answers as the ticket asks. Interrupting withdraws it. */
-    submit: <E>(address: Address, ticket: Ticket): Effect.Effect<MessageRow, E | RuntimeClosed> =>
+    /**
+     * Stores the ticket's message, unless it already is, and answers as the ticket asks. An interruption withdraws
+     * the ticket, and so does the timeout.
+     */
+    submit: <E>(address: Address, ticket: Ticket, timeout?: Timeout<E>): Effect.Effect<MessageRow, E | RuntimeClosed> =>
       Effect.callback((resume) => {
         if (slots.mode.closing) return resume(Effect.fail(runtimeClosed(ticket)))
-        ticket.reply = (answer) => resume(answer instanceof Error ? Effect.fail(answer as E) : Effect.succeed(answer!))
+        const giveUp = (): void => {
+          if (deadline) deadlines.cancel(deadline)
+          withdraw(address, ticket)
+        }
+        const deadline = timeout && deadlines.start(timeout.duration, () => (giveUp(), resume(timeout.orElse())))
+        ticket.reply = (answer) => {
+          if (deadline) deadlines.cancel(deadline)
+          resume(answer instanceof Error ? Effect.fail(answer as E) : Effect.succeed(answer!))
+        }
         if (!ticket.message) slots.addTicket(address, ticket)
         else {
           const slot = slots.slotOf(address)
@@ -157,7 +175,7 @@ const make = Effect.gen(function* () {
           slot.usedAt = clock.nowUnsafe()
           slots.invalidate(address)
         }
-        return Effect.sync(() => withdraw(address, ticket))
+        return Effect.sync(giveUp)
       }),
 
     /** Looks at each actor for a role, in shared flushes, and gives each one's count. */

@@ -40,7 +40,7 @@ import { makeAmend } from "./amend.ts"
 import { Committer } from "./Committer.ts"
 import { diagnose, undiagnosed } from "./diagnosis.ts"
 import { contextOf, DATABASE_DEADLINE, makeDirect, makeLookups } from "./lookups.ts"
-import { Mailroom } from "./Mailroom.ts"
+import { Mailroom, type Timeout } from "./Mailroom.ts"
 import { Presence } from "./Presence.ts"
 import { aboutActor } from "./report.ts"
 import { actorDestroyed } from "./settle.ts"
@@ -159,6 +159,12 @@ const make = Effect.gen(function* () {
     )
   })
 
+  /** The timeout also covers a policy that takes time to answer. */
+  const submit = <E>(allowed: Effect.Effect<void, E>, address: Address, ticket: Ticket, timeout: Timeout<E>) =>
+    allowed === Effect.void
+      ? mailroom.submit(address, ticket, timeout)
+      : Effect.timeoutOrElse(Effect.andThen(allowed, mailroom.submit<E>(address, ticket)), timeout)
+
   const enqueue = (request: Request, mode: "async" | "internal"): Effect.Effect<MessageRow, SendError> => {
     const store = Effect.withFiber((fiber): Effect.Effect<MessageRow, SendError> => {
       const envelope = cycleIn(fiber, "send to", request) ?? envelopeOf(fiber, request, mode)
@@ -169,7 +175,7 @@ const make = Effect.gen(function* () {
         return Effect.andThen(allowed, direct(database.session((session) => amend.enqueue(session, request, envelope))))
       }
       const ticket = ticketFor(envelope, false)
-      return Effect.timeoutOrElse(Effect.andThen(allowed, mailroom.submit<SendError>(request, ticket)), {
+      return submit<SendError>(allowed, request, ticket, {
         duration: DATABASE_DEADLINE,
         orElse: () => sendTimedOut(request, ticket),
       })
@@ -187,13 +193,10 @@ const make = Effect.gen(function* () {
         if (envelope instanceof Error) return envelope
         const ticket = ticketFor(envelope, true)
         const duration = request.options.timeoutMilliseconds ?? DEFAULT_TIMEOUT
-        return Effect.timeoutOrElse(
-          Effect.andThen(authorize(fiber, request), mailroom.submit<CallError>(request, ticket)),
-          {
-            duration,
-            orElse: () => callTimedOut(request, ticket, duration),
-          },
-        )
+        return submit<CallError>(authorize(fiber, request), request, ticket, {
+          duration,
+          orElse: () => callTimedOut(request, ticket, duration),
+        })
       }),
 
     send: (request) => enqueue(request, "async"),

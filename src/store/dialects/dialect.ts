@@ -1,7 +1,7 @@
 import type * as Effect from "effect/Effect"
 import type { Connection } from "effect/sql/SqlConnection"
 import type { SqlError } from "effect/sql/SqlError"
-import type { Row, Session, Statement } from "../../services/Database.ts"
+import type { Parameter, Row, Session, Statement } from "../../services/Database.ts"
 import type { Column, ColumnType, Table } from "../tables.ts"
 
 /** One kind of write to many rows of one table. */
@@ -73,8 +73,18 @@ export function withNumbers<A>(rows: ReadonlyArray<Row>): Array<A> {
 
 export const names = (columns: ReadonlyArray<Column>): string => columns.map(({ name }) => name).join(", ")
 
-export const valuesOf = (write: Write, row: object): Array<string | number | null> =>
-  write.columns.map(({ field }) => (row as Record<string, string | number | null>)[field]!)
+export function valuesOf(write: Write, row: object, values: Array<Parameter> = []): Array<Parameter> {
+  for (const { field } of write.columns) values.push((row as Record<string, Parameter>)[field]!)
+  return values
+}
+
+const deleteOne = byWrite(
+  (write) => `DELETE FROM {${write.table.name}} WHERE ${write.columns.map(({ name }) => `${name} = ?`).join(" AND ")}`,
+)
+
+/** A delete by its exact key cannot be planned as a scan, which would wait on other actors' rows. */
+export const deletes = (write: Write, rows: ReadonlyArray<object>): Array<Statement> =>
+  rows.map((row) => [deleteOne(write), valuesOf(write, row)])
 
 /** The SET list of an upsert, where `excluded` is the new row. */
 export const assignments = ({ table, replaces, keepsIfNull }: Write): string =>

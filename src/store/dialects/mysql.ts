@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Hex from "effect/encoding/Hex"
 import type { Parameter, Row, Statement } from "../../services/Database.ts"
-import { assignments, byTemplate, byWrite, type Dialect, names, valuesOf, withNumbers } from "./dialect.ts"
+import { assignments, byTemplate, byWrite, deletes, type Dialect, names, valuesOf, withNumbers } from "./dialect.ts"
 
 // Several statements share a round trip only as text, so values are written as literals. Printable ASCII without a
 // backslash is quoted and anything else is hexadecimal: both mean the same in every SQL mode and character set.
@@ -20,11 +20,10 @@ function literal(value: unknown): string {
   throw new TypeError(`A ${typeof value} cannot be a statement's parameter`)
 }
 
-const sqlOf = byWrite((write) =>
-  write.deletes
-    ? `DELETE FROM {${write.table.name}} WHERE ${write.columns.map(({ name }) => `${name} = ?`).join(" AND ")}`
-    : `INSERT INTO {${write.table.name}} (${names(write.columns)}) VALUES ?` +
-      (write.replaces.length === 0 ? "" : ` AS excluded ON DUPLICATE KEY UPDATE ${assignments(write)}`),
+const sqlOf = byWrite(
+  (write) =>
+    `INSERT INTO {${write.table.name}} (${names(write.columns)}) VALUES ?` +
+    (write.replaces.length === 0 ? "" : ` AS excluded ON DUPLICATE KEY UPDATE ${assignments(write)}`),
 )
 
 // READ COMMITTED takes no gap locks, which are what deadlocks a queue.
@@ -82,11 +81,8 @@ export const mysql: Dialect = {
     }
   },
   beginShared: ISOLATION,
-  // A delete by its exact key cannot be planned as a scan, which would wait on other actors' rows.
   statements: (write, rows) =>
-    write.deletes
-      ? rows.map((row) => [sqlOf(write), valuesOf(write, row)])
-      : [[sqlOf(write), [rows.map((row) => valuesOf(write, row))]]],
+    write.deletes ? deletes(write, rows) : [[sqlOf(write), [rows.map((row) => valuesOf(write, row))]]],
   forUpdate: " FOR UPDATE",
   skipLocked: " FOR UPDATE SKIP LOCKED",
   types: {

@@ -1,0 +1,58 @@
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import { Polling } from "../services/Polling.ts"
+import { makeSignal } from "./waiting.ts"
+
+/** The longest that the shared timer outlives the last deadline, and so keeps a finished script from exiting. */
+const LINGER = 100
+
+export interface Deadline {
+  readonly at: number
+  readonly expire: () => void
+  readonly queue: Set<Deadline>
+}
+
+/** The deadlines of all calls on one timer. A timeout for each call would cost two fibers and a timer of its own. */
+export const makeDeadlines = Effect.gen(function* () {
+  const clock = yield* Clock.Clock
+  const longestSleep = (yield* Polling) ? LINGER : Infinity
+  const now = (): number => Number(clock.monotonicTimeNanosUnsafe()) / 1e6
+  /** By duration, so that each queue is in order without sorting. */
+  const queues = new Map<number, Set<Deadline>>()
+  const sooner = makeSignal()
+  let wakingAt = Infinity
+
+  const tick = Effect.suspend(() => {
+    const time = now()
+    const expired: Array<Deadline> = []
+    let next = Infinity
+    for (const [duration, queue] of queues) {
+      for (const deadline of queue) {
+        if (deadline.at > time) {
+          next = Math.min(next, deadline.at)
+          break
+        }
+        queue.delete(deadline)
+        expired.push(deadline)
+      }
+      if (queue.size === 0) queues.delete(duration)
+    }
+    wakingAt = next === Infinity ? next : Math.min(next, time + longestSleep)
+    const woken = sooner.next()
+    for (const { expire } of expired) expire()
+    return next === Infinity ? woken : Effect.timeoutOption(woken, Math.max(Math.ceil(wakingAt - now()), 1))
+  })
+  yield* Effect.forkScoped(Effect.forever(tick, { disableYield: true }), { startImmediately: true })
+
+  return {
+    start(duration: number, expire: () => void): Deadline {
+      let queue = queues.get(duration)
+      if (!queue) queues.set(duration, (queue = new Set()))
+      const deadline = { at: now() + duration, expire, queue }
+      queue.add(deadline)
+      if (deadline.at < wakingAt) sooner.fire()
+      return deadline
+    },
+    cancel: (deadline: Deadline): void => void deadline.queue.delete(deadline),
+  }
+})
