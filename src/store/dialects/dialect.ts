@@ -73,10 +73,8 @@ export function withNumbers<A>(rows: ReadonlyArray<Row>): Array<A> {
 
 export const names = (columns: ReadonlyArray<Column>): string => columns.map(({ name }) => name).join(", ")
 
-export function valuesOf(write: Write, row: object, values: Array<Parameter> = []): Array<Parameter> {
-  for (const { field } of write.columns) values.push((row as Record<string, Parameter>)[field]!)
-  return values
-}
+export const valuesOf = (write: Write, row: object): Array<Parameter> =>
+  write.columns.map(({ field }) => (row as Record<string, Parameter>)[field]!)
 
 const deleteOne = byWrite(
   (write) => `DELETE FROM {${write.table.name}} WHERE ${write.columns.map(({ name }) => `${name} = ?`).join(" AND ")}`,

@@ -1,40 +1,15 @@
 import * as Effect from "effect/Effect"
 import type { Connection } from "effect/sql/SqlConnection"
 import type { SqlError } from "effect/sql/SqlError"
-import type { Parameter, Row, Statement } from "../../services/Database.ts"
-import {
-  byTemplate,
-  byWrite,
-  deletes,
-  type Dialect,
-  type Write,
-  names,
-  onConflict,
-  valuesOf,
-  withNumbers,
-} from "./dialect.ts"
+import type { Parameter, Row } from "../../services/Database.ts"
+import { byTemplate, byWrite, deletes, type Dialect, names, onConflict, valuesOf, withNumbers } from "./dialect.ts"
 
-/** Rows in one INSERT. A few fixed sizes keep the number of prepared statements small. */
-const CHUNKS = [16, 4, 1].map((size) => ({
-  size,
-  sqlOf: byWrite((write) => {
-    const row = `(${write.columns.map(() => "?").join(", ")})`
-    return `INSERT INTO {${write.table.name}} (${names(write.columns)}) VALUES ${Array(size).fill(row).join(", ")}${onConflict(write)}`
-  }),
-}))
-
-function inserts(write: Write, rows: ReadonlyArray<object>): Array<Statement> {
-  const statements: Array<Statement> = []
-  let next = 0
-  for (const { size, sqlOf } of CHUNKS) {
-    while (rows.length - next >= size) {
-      const values: Array<Parameter> = []
-      for (const end = next + size; next < end; next++) valuesOf(write, rows[next]!, values)
-      statements.push([sqlOf(write), values])
-    }
-  }
-  return statements
-}
+// One row at a time: a statement that writes several needs a journal of its own, which costs more than it saves.
+const sqlOf = byWrite(
+  (write) =>
+    `INSERT INTO {${write.table.name}} (${names(write.columns)}) ` +
+    `VALUES (${write.columns.map(() => "?").join(", ")})${onConflict(write)}`,
+)
 
 // SQLite's own busy wait would block the event loop. It is off for this one statement, and back for the application.
 const withoutBusyWait = (connection: Connection, sql: string): Effect.Effect<void, SqlError> =>
@@ -92,7 +67,8 @@ export const sqlite: Dialect = {
     }
   },
   beginShared: "BEGIN",
-  statements: (write, rows) => (write.deletes ? deletes(write, rows) : inserts(write, rows)),
+  statements: (write, rows) =>
+    write.deletes ? deletes(write, rows) : rows.map((row) => [sqlOf(write), valuesOf(write, row)]),
   forUpdate: "",
   skipLocked: "",
   types: { id: "TEXT", name: "TEXT", key: "TEXT", text: "TEXT", int: "INTEGER" },
