@@ -1,0 +1,32 @@
+#!/usr/bin/env node
+// The executable. It loads nothing else until it knows that this Node can run it.
+import { Console } from "node:console"
+import module from "node:module"
+
+if (Number.parseInt(process.versions.node) < 24) {
+  console.error(`solid-objects needs Node.js 24 or newer, and this is ${process.version}.`)
+  process.exit(1)
+}
+
+// Most of a short command's time goes into loading modules.
+module.enableCompileCache()
+// Stdout belongs to the command's result, whatever the application's modules print.
+globalThis.console = new Console(process.stderr)
+// A reader that has seen enough, such as `head`, is not a failure.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error
+})
+
+// The first signal asks for a graceful stop. A second one finds no listener, and ends the process.
+const stop = new AbortController()
+const signals = ["SIGINT", "SIGTERM"] as const
+function onSignal(): void {
+  for (const signal of signals) process.off(signal, onSignal)
+  stop.abort()
+}
+for (const signal of signals) process.on(signal, onSignal)
+
+const { run } = await import("./run.ts")
+const code = await run(process.argv.slice(2), { signal: stop.signal })
+// The application's modules may hold timers or sockets of their own.
+process.stderr.write("", () => process.stdout.write("", () => process.exit(code)))

@@ -1,0 +1,71 @@
+import * as NodeChildProcessSpawner from "@effect/platform-node-shared/NodeChildProcessSpawner"
+import * as NodeFileSystem from "@effect/platform-node-shared/NodeFileSystem"
+import * as NodePath from "@effect/platform-node-shared/NodePath"
+import * as NodeStdio from "@effect/platform-node-shared/NodeStdio"
+import * as NodeTerminal from "@effect/platform-node-shared/NodeTerminal"
+import * as Cause from "effect/Cause"
+import * as CliConfig from "effect/cli/CliConfig"
+import * as CliError from "effect/cli/CliError"
+import * as CliOutput from "effect/cli/CliOutput"
+import * as Command from "effect/cli/Command"
+import * as GlobalFlag from "effect/cli/GlobalFlag"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { summarize } from "../domain/failure.ts"
+import { aFunction, checkOptions, rule } from "../domain/options.ts"
+import { VERSION } from "../domain/version.ts"
+import type { CliOptions } from "../node/runCli.ts"
+import { untilAborted } from "../promise/components.ts"
+import { CommandFailed, Invocation, progress, Stopped } from "./Invocation.ts"
+import { root } from "./root.ts"
+
+const platform = NodeChildProcessSpawner.layer.pipe(
+  Layer.provideMerge(Layer.mergeAll(NodeFileSystem.layer, NodePath.layer, NodeStdio.layer, NodeTerminal.layer)),
+  Layer.merge(CliConfig.layer({ builtIns: [GlobalFlag.Help, GlobalFlag.Version, GlobalFlag.Completions] })),
+)
+
+const formatter = CliOutput.defaultFormatter({ colors: false })
+
+/** Help that was asked for is a result. A mistake leaves stdout empty. */
+const presenterOf = ({ write, writeError }: Invocation["Service"]): CliOutput.Presenter => ({
+  present: (event) =>
+    Effect.sync(() => {
+      if (event._tag === "Version") return write(`${event.version}\n`)
+      if (event._tag === "Help") return write(`${formatter.formatHelpDoc(event.helpDoc)}\n`)
+      const problems = event.errors.map(({ message }) => `${message}\n`).join("")
+      writeError(`${problems}See "${event.commandPath.join(" ")} --help".\n`)
+    }),
+})
+
+function exitCodeOf(cause: Cause.Cause<unknown>): Effect.Effect<number, never, Invocation> {
+  const error = Cause.squash(cause)
+  if (error instanceof CliError.ShowHelp) return Effect.succeed(error.errors.length > 0 ? 2 : 0)
+  if (error instanceof Stopped) return Effect.as(progress("Stopped before the command had finished."), 130)
+  const { name, message } = summarize(error)
+  return Effect.as(progress(error instanceof CommandFailed ? message : `${name}: ${message}`), 1)
+}
+
+const rules = {
+  signal: rule("an AbortSignal", (value) => value instanceof AbortSignal),
+  write: aFunction,
+  writeError: aFunction,
+  loadRuntime: aFunction,
+}
+
+/** Resolves with 0 for success, 1 for a failure, 2 for a bad command line, and 130 when stopped early. */
+export function run(args: ReadonlyArray<string>, options: CliOptions): Promise<number> {
+  checkOptions("runCli", options, rules)
+  const invocation = Invocation.of({
+    write: options.write ?? ((text) => void process.stdout.write(text)),
+    writeError: options.writeError ?? ((text) => void process.stderr.write(text)),
+    stopRequested: options.signal ? untilAborted(options.signal) : Effect.never,
+    loadRuntime: options.loadRuntime,
+  })
+  return Command.runWith(root, { version: VERSION })(args).pipe(
+    Effect.matchCauseEffect({ onSuccess: () => Effect.succeed(0), onFailure: exitCodeOf }),
+    Effect.provideService(CliOutput.Presenter, presenterOf(invocation)),
+    Effect.provideService(Invocation, invocation),
+    Effect.provide(platform),
+    Effect.runPromise,
+  )
+}
