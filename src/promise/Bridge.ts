@@ -6,27 +6,32 @@ import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import { SqlClient } from "effect/sql/SqlClient"
+import * as Tracer from "effect/Tracer"
 import { ActivationFailed } from "../domain/errors.ts"
 import { runtimeClosed } from "../engine/Mailroom.ts"
 import { type Configuration, type Engine, engineLayer, type Platform } from "../runtime/layer.ts"
 import { CurrentTurn } from "../services/CurrentTurn.ts"
 import { asDatabaseError } from "../store/failures.ts"
 import { ambientTransaction, currentAmbient, withAmbient } from "./ambient.ts"
-import { type Database, internalsOf } from "./database.ts"
-import { loggerOf, type RuntimeLogger } from "./options.ts"
+import { internalsOf } from "./database.ts"
+import { type CoreRuntimeOptions, loggerOf, type TelemetryHook } from "./options.ts"
 
 /** The one place where the Promise API runs Effects. It opens the engine on first use. */
 export class Bridge {
   private readonly layer: Layer.Layer<Engine, unknown>
   private readonly owner: object
+  private readonly telemetry: ReturnType<TelemetryHook["attach"]> | undefined
   private opening: Promise<ManagedRuntime.ManagedRuntime<Engine, unknown>> | undefined
   private context: Context.Context<Engine> | undefined
   private closed = false
 
-  constructor(database: Database, configuration: Configuration, platform: Platform, logger: RuntimeLogger | undefined) {
+  constructor({ database, logger, telemetry }: CoreRuntimeOptions, configuration: Configuration, platform: Platform) {
     const { owner, client } = internalsOf(database)
     this.owner = owner
-    this.layer = engineLayer(configuration, platform).pipe(
+    this.telemetry = telemetry?.attach()
+    this.layer = (this.telemetry?.above ?? Layer.empty).pipe(
+      Layer.provideMerge(engineLayer(configuration, platform)),
+      Layer.provideMerge(this.telemetry?.below ?? Layer.empty),
       Layer.provide(Layer.effect(SqlClient, asDatabaseError(client))),
       Layer.provideMerge(Logger.layer([loggerOf(logger)])),
     )
@@ -34,10 +39,12 @@ export class Bridge {
 
   /** Runs an Effect as part of the caller's turn and transaction, if it is in one, or else of `transaction`. */
   run<A>(effect: Effect.Effect<A, unknown, Engine>, transaction = ambientTransaction(this.owner)?.context): Promise<A> {
-    const turn = currentAmbient()?.turn
+    const ambient = currentAmbient()
+    const turn = ambient?.turn
     return new Promise((resolve, reject) => {
       const start = (engine: Context.Context<Engine>): void => {
-        const joined = transaction ? Context.merge(transaction, engine) : engine
+        let joined = transaction ? Context.merge(transaction, engine) : engine
+        if (ambient?.span) joined = Context.add(joined, Tracer.ParentSpan, ambient.span)
         Effect.runForkWith(turn ? Context.add(joined, CurrentTurn, turn) : joined)(effect).addObserver((exit) => {
           if (Exit.isSuccess(exit)) return resolve(exit.value)
           const error = Cause.squash(exit.cause)
@@ -76,5 +83,6 @@ export class Bridge {
     this.closed = true
     await (await this.opening?.catch(() => undefined))?.dispose()
     this.context = undefined
+    await this.telemetry?.close()
   }
 }

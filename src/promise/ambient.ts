@@ -1,4 +1,5 @@
 import type * as Context from "effect/Context"
+import type { AnySpan } from "effect/Tracer"
 import type { TurnMark } from "../services/CurrentTurn.ts"
 
 /** An open `database.transaction` or commit action on the current call stack. */
@@ -16,6 +17,7 @@ export interface Ambient {
   readonly runtime?: object | undefined
   readonly turn?: TurnMark | undefined
   readonly transaction?: AmbientTransaction | undefined
+  readonly span?: AnySpan | undefined
 }
 
 /** The part of `AsyncLocalStorage` that the facade needs. */

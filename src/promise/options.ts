@@ -1,3 +1,4 @@
+import type * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
 import * as Predicate from "effect/Predicate"
 import * as Effect from "effect/Effect"
@@ -13,7 +14,7 @@ import {
 } from "../domain/options.ts"
 import type { RetryPolicy } from "../domain/retry.ts"
 import { resolveSettings, tunableNames, tunables, type Tunables } from "../domain/settings.ts"
-import type { Configuration } from "../runtime/layer.ts"
+import type { Configuration, Engine } from "../runtime/layer.ts"
 import { makeAuthorization, type Policies, policyNames, type Requests } from "../services/Authorization.ts"
 import type { EventSink } from "../services/Instrumentation.ts"
 import { type Database, internalsOf } from "./database.ts"
@@ -31,6 +32,16 @@ export interface AttemptOptions {
 export type RuntimeLogger = Readonly<
   Record<"debug" | "info" | "warn" | "error", (entry: Readonly<Record<string, unknown>>) => void>
 >
+
+/** What `createTelemetry` makes. */
+export interface TelemetryHook {
+  /** For the runtime: the Layers that go below and above its engine, and what to close after it. */
+  attach(): {
+    readonly below: Layer.Layer<never>
+    readonly above: Layer.Layer<never, never, Engine>
+    readonly close: () => Promise<void>
+  }
+}
 
 // A method's parameter is compared both ways, so a policy may declare the type of its own authorization context.
 type Policy<Name extends keyof Requests> =
@@ -50,6 +61,8 @@ export interface CoreRuntimeOptions extends Partial<Tunables> {
   readonly authorizeSubscription?: Policy<"subscription">
   /** Hears every event. It must be quick, and what it throws is logged. */
   readonly instrumentation?: EventSink | undefined
+  /** Metrics and traces, from `createTelemetry` in "solid-objects/telemetry". */
+  readonly telemetry?: TelemetryHook | undefined
   /** Default `console`. */
   readonly logger?: RuntimeLogger | undefined
 }
@@ -82,6 +95,7 @@ const rules: Record<string, Rule> = {
   database: rule("a database, such as sqlite({ path })", (value) => Predicate.hasProperty(value, "transaction")),
   retryDelayMilliseconds: aFunction,
   instrumentation: aFunction,
+  telemetry: rule("what createTelemetry() returns", (value) => Predicate.hasProperty(value, "attach")),
   logger: rule("an object with debug, info, warn and error", (value) =>
     LEVELS.every((level) => Predicate.hasProperty(value, level)),
   ),

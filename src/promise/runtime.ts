@@ -100,7 +100,7 @@ export class SolidObjectsRuntime {
     const configuration = { ...configurationOf(options, platformRules), registry: this.#registry }
     this.database = options.database
     this.#settings = configuration.settings
-    this.#bridge = new Bridge(options.database, configuration, platform, options.logger)
+    this.#bridge = new Bridge(options, configuration, platform)
   }
 
   /** Creates or upgrades the tables, and starts nothing. It is safe from many processes at once. */
@@ -156,11 +156,13 @@ export class SolidObjectsRuntime {
     checkOptions("registerEffect", options, effectRules)
     if (options.rateLimit) checkOptions("rateLimit", options.rateLimit, rateLimitRules, Object.keys(rateLimitRules))
     const run = (args: JsonObject, context: EffectContext) =>
-      Effect.tryPromise({
-        try: async (signal) =>
-          withAmbient({ runtime: this }, () => handler(args as Arguments, withSignal(context, signal))),
-        catch: (thrown) => thrown,
-      })
+      Effect.withFiber(({ cache: { span } }) =>
+        Effect.tryPromise({
+          try: async (signal) =>
+            withAmbient({ runtime: this, span }, () => handler(args as Arguments, withSignal(context, signal))),
+          catch: (thrown) => thrown,
+        }),
+      )
     this.#registry.effects.add(name, { ...options, retry: retryOf(options), run })
     return this
   }
