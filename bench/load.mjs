@@ -2,6 +2,31 @@
 
 const PRECREATED = { hot: 1, warm: 100, cold: 0 }
 
+/** Keeps `concurrency` calls in flight for `seconds`. `slowest` shows whether any caller starved. */
+export async function keepBusy(concurrency, seconds, call) {
+  const latencies = []
+  const start = performance.now()
+  const end = start + seconds * 1000
+  const caller = async () => {
+    for (let before = performance.now(); before < end;) {
+      await call()
+      const after = performance.now()
+      latencies.push(after - before)
+      before = after
+    }
+  }
+  await Promise.all(Array.from({ length: concurrency }, caller))
+  const elapsed = performance.now() - start
+  const sorted = Float64Array.from(latencies).sort()
+  const percentile = (p) => Number(sorted[Math.ceil(p * sorted.length) - 1].toFixed(3))
+  return {
+    opsPerSecond: Math.round((sorted.length * 1000) / elapsed),
+    p50: percentile(0.5),
+    p99: percentile(0.99),
+    slowest: percentile(1),
+  }
+}
+
 /**
  * Keeps `concurrency` calls in flight for `warmup` seconds, then again for `seconds` measured ones.
  *
@@ -22,34 +47,12 @@ export async function closedLoop({ shape, concurrency, seconds, warmup }, { incr
     seen.sum += count
   }
 
-  async function phase(duration) {
-    const latencies = []
-    const start = performance.now()
-    const end = start + duration * 1000
-    const caller = async () => {
-      for (let before = performance.now(); before < end;) {
-        await call()
-        const after = performance.now()
-        latencies.push(after - before)
-        before = after
-      }
-    }
-    await Promise.all(Array.from({ length: concurrency }, caller))
-    return { latencies: Float64Array.from(latencies).sort(), elapsed: performance.now() - start }
-  }
-
   while (issued < PRECREATED[shape]) await call()
-  await phase(warmup)
-  const { latencies, elapsed } = await phase(seconds)
+  await keepBusy(concurrency, warmup, call)
+  const measured = await keepBusy(concurrency, seconds, call)
 
   // An identity called n times must have answered 1..n, and storage must hold every increment.
   const repliesAddUp = identities.values().every(({ calls, sum }) => sum === (calls * (calls + 1)) / 2)
   const stored = Number(await total([...identities.keys()]))
-  const percentile = (p) => Number(latencies[Math.ceil(p * latencies.length) - 1].toFixed(3))
-  return {
-    opsPerSecond: Math.round((latencies.length * 1000) / elapsed),
-    p50: percentile(0.5),
-    p99: percentile(0.99),
-    verified: repliesAddUp && stored === issued,
-  }
+  return { ...measured, verified: repliesAddUp && stored === issued }
 }

@@ -23,6 +23,7 @@ import { abandonAfter, backoff, makeSignal, patienceOf } from "./waiting.ts"
 const WIDTH: Record<Lane, number> = { shared: 2, locked: 1, solo: 4 }
 const MAX_ACTORS = 256
 const MAX_LOCKED_BACKOFF = 50
+const MAX_BACKOFF = 1_000
 
 const make = Effect.gen(function* () {
   const settings = yield* Settings
@@ -57,14 +58,18 @@ const make = Effect.gen(function* () {
   }
 
   const retryLater = Effect.fnUntraced(function* (slot: Slot) {
-    const most = slot.suspect ? settings.idlePollingIntervalMilliseconds : MAX_LOCKED_BACKOFF
-    yield* Effect.sleep(Math.min(1.5 ** (slot.strikes - 2), most) * (0.5 + (yield* Random.next)))
+    // The wait for a lock grows slowly, or whoever had lost the race most often would be the least likely to win it.
+    const delay =
+      slot.strikes > 1
+        ? Math.min(1.5 ** (slot.strikes - 2), MAX_BACKOFF)
+        : Math.min(1 + (slot.lockouts / 16) ** 2, MAX_LOCKED_BACKOFF)
+    yield* Effect.sleep(delay * (0.5 + (yield* Random.next)))
     slot.status = "idle"
     slots.markDirty(slot)
   })
 
   function handBack(slot: Slot): void {
-    if (slot.strikes > 1) {
+    if (slot.strikes > 1 || slot.lockouts > 1) {
       slot.status = "backingOff"
       return void fork(retryLater(slot))
     }

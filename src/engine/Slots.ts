@@ -55,7 +55,8 @@ const make = Effect.gen(function* () {
   function laneOf(slot: Slot): Lane {
     if (slot.suspect || commitActionsOf(slot.claim?.outcomes?.[0]).length > 0) return "solo"
     const writes = slot.tickets.size > 0 || slot.claim !== undefined || slot.visits !== undefined
-    return slot.strikes > 0 || (writes && slot.contendedUntil > 0 && slot.contendedUntil > clock.nowUnsafe())
+    return slot.strikes + slot.lockouts > 0 ||
+      (writes && slot.contendedUntil > 0 && slot.contendedUntil > clock.nowUnsafe())
       ? "locked"
       : "shared"
   }

@@ -94,28 +94,33 @@ export const makeFlush = Effect.fnUntraced(function* (planner: Planner) {
       Effect.tapCause(effect, (cause) => Effect.sync(() => void (job.actionFailure = { error: errorOf(cause) }))),
   )
 
-  /** Locks the rows, drafts again whatever was drafted from an old image, and writes. */
-  const writeLocked = Effect.fnUntraced(function* (session: Session, jobs: ReadonlyArray<Job>) {
+  /** Locks the rows of drafts that were made outside the transaction, and returns the jobs whose image was old. */
+  const verify = Effect.fnUntraced(function* (session: Session, jobs: ReadonlyArray<Job>) {
     const locked = yield* tryLock(
       session,
       jobs.map(({ slot }) => slot),
     )
-    const redraft = jobs.filter((job) => {
-      const { row, key } = job.slot
-      const current = row !== undefined && isCurrent(row, locked.get(key))
-      if (current && job.plan) return false
-      if (job.plan) missed(job)
-      // Under the lock, an image is either known to be current or read again.
-      job.slot.stale ||= !current
-      return true
+    const outdated = jobs.filter((job) => !isCurrent(job.plan!.draft.base, locked.get(job.slot.key)))
+    for (const job of outdated) missed(job)
+    return outdated
+  })
+
+  const draftUnderLock = Effect.fnUntraced(function* (session: Session, jobs: ReadonlyArray<Job>) {
+    yield* reads.lockRows(session, jobs)
+    const candidates = jobs.filter((job) => {
+      if (job.locked) return true
+      job.result = "locked"
+      job.slot.stale = true
+      // A row that could not be locked may not exist at all. That is rare for a known actor, so it is not asked every time.
+      return !job.slot.row?.version || session.family === "sqlite" || job.slot.lockouts % 4 === 3
     })
-    if (redraft.length > 0) {
-      yield* reads.read(session, redraft)
-      for (const job of redraft) {
-        if (isCurrent(job.slot.row!, locked.get(job.slot.key))) planner.planLocked(job)
-        else job.result = "locked"
-      }
-    }
+    yield* reads.read(session, candidates)
+    planner.planLocked(candidates.filter((job) => job.locked || job.slot.row!.version === 0))
+  })
+
+  const writeLocked = Effect.fnUntraced(function* (session: Session, jobs: ReadonlyArray<Job>) {
+    const undrafted = jobs[0]!.plan ? yield* verify(session, jobs) : jobs
+    if (undrafted.length > 0) yield* draftUnderLock(session, undrafted)
     const acting = jobs.find((job) => job.plan?.closes && hasCommitActions(job))
     if (acting) yield* runCommitActions(session, acting)
     yield* write(session, jobs)

@@ -42,6 +42,8 @@ export class Job {
 
   /** The row was read for this job, so a miss means real contention. */
   fresh = false
+  /** The row was read under its lock, so it is current. */
+  locked = false
   /** Stored messages that tickets, keys or waiters may mean. */
   known: Array<MessageRow> = []
   /** Awaited messages that are no longer stored. */

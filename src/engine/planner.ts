@@ -88,6 +88,7 @@ export const makePlanner = Effect.gen(function* () {
     lease(slot, draft)
     draft.claim()
     const outcome = turns.runAtOnce(slot.resident, message)
+    slot.isQuick = outcome !== undefined && outcome.durationMilliseconds <= TIME_SLICE
     if (outcome) draft.finish(outcome)
     else plan.claims = true
   }
@@ -205,7 +206,7 @@ export const makePlanner = Effect.gen(function* () {
     if ((draft.changed || renewalIsDue) && isLeasedTo(row, me, now)) lease(slot, draft)
   }
 
-  /** Turns may run ahead until `aheadUntil`. Inside a transaction that is never: actor code runs outside it. */
+  /** Turns may run ahead until `aheadUntil`. */
   function plan(job: Job, aheadUntil: number): Plan {
     const { slot } = job
     const now = clock.nowUnsafe()
@@ -266,7 +267,14 @@ export const makePlanner = Effect.gen(function* () {
       }
     },
 
-    planLocked: (job: Job): Plan => plan(job, -Infinity),
+    /**
+     * Drafts each job under its row's lock. Actor code must not keep others waiting, so only an actor whose turns
+     * have just proved quick runs ahead here. Processes that share a busy actor then take turns at it, a batch each.
+     */
+    planLocked(jobs: ReadonlyArray<Job>): void {
+      const until = clock.nowUnsafe() + TIME_SLICE
+      for (const job of jobs) plan(job, job.slot.isQuick && !job.finished ? until : -Infinity)
+    },
 
     /** Takes back a plan that will not be stored. Turns that ran ahead are dropped, and cost no attempt. */
     discard(job: Job): void {

@@ -41,7 +41,8 @@ export const makeReads = Effect.fnUntraced(function* (wantsToRun: (slot: Slot, r
   const clock = yield* DatabaseClock
   const { maxMailboxLength } = yield* Settings
 
-  function needsRow({ slot, tickets }: Job): boolean {
+  function needsRow({ slot, tickets, locked }: Job): boolean {
+    if (locked) return false
     if (!slot.row || slot.stale || (slot.sharedUntil > 0 && slot.sharedUntil > clock.nowUnsafe())) return true
     // A refusal writes nothing, so nothing would show that the image was old.
     return tickets.length > 0 && mailboxLength(slot.row) + tickets.length > maxMailboxLength
@@ -146,6 +147,23 @@ export const makeReads = Effect.fnUntraced(function* (wantsToRun: (slot: Slot, r
       rangeToRead(job) !== undefined,
 
     read,
+
+    /** Locks and reads the rows that it can. Those of the other jobs are locked by someone else, or do not exist. */
+    lockRows: Effect.fnUntraced(function* (session: Session, jobs: ReadonlyArray<Job>) {
+      for (const { slot } of jobs) slot.stale = false
+      share(
+        jobs,
+        yield* readInstances(
+          session,
+          jobs.map(({ slot }) => slot),
+          true,
+        ),
+        (job, row) => {
+          adopt(job.slot, row)
+          job.locked = job.fresh = true
+        },
+      )
+    }),
 
     /** Reads the reminders that the drafts are about to move, for the `reminder.replaced` event. */
     readReplaced(session: Session, jobs: ReadonlyArray<Job>): Effect.Effect<void, SqlError> {

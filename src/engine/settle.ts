@@ -5,6 +5,7 @@ import { mailboxLength, type MessageRow } from "../domain/records.ts"
 import { overriding } from "../domain/retry.ts"
 import { Registry } from "../actor/Registry.ts"
 import { Instrumentation } from "../services/Instrumentation.ts"
+import { lookAhead } from "../services/Polling.ts"
 import { Settings } from "../services/Settings.ts"
 import { WakeUp, type WakeUpRole } from "../services/WakeUp.ts"
 import { databaseFailed, type FailureKind, kindOf, sqlErrorIn } from "../store/failures.ts"
@@ -40,6 +41,7 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
   const registry = yield* Registry
   const events = yield* Instrumentation
   const wakeUp = yield* WakeUp
+  const horizon = yield* lookAhead
   const follower = yield* Follower
   const slots = yield* Slots
   const turns = yield* Turns
@@ -72,6 +74,12 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
     for (const { message } of draft.turns) {
       if (message.status !== "ready" && slot.hasWaiters) answerWaiters(slot, replies, message.id, message)
     }
+    answerFromReads(job, replies)
+  }
+
+  /** What was read is committed, whatever became of the job's own write. */
+  function answerFromReads(job: Job, replies: News["replies"]): void {
+    const { slot } = job
     for (const message of job.known) if (message.status !== "ready") answerWaiters(slot, replies, message.id, message)
     for (const id of job.vanished) {
       if (!job.tickets.some(({ envelope }) => envelope.id === id))
@@ -89,7 +97,7 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
     if (leavesWork || plan.yields || answersOthers) news.roles.add("actors")
     if (staged) {
       if (staged.effects.length > 0) news.roles.add("effects")
-      if (staged.armed.length > 0 || plan.reminded.length > 0) news.roles.add("reminders")
+      if (staged.armed.some(([{ runAt }]) => runAt <= draft.now + horizon)) news.roles.add("reminders")
       for (const delivery of staged.deliveries) slots.expectDeliveries(delivery)
     }
     if (plan.recovered && row.pausedAt !== null && base.pausedAt === null) {
@@ -152,7 +160,7 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
     slot.row = draft.row
     slot.mailbox = draft.mailbox
     if (slot.mailbox.length > MAX_MAILBOX_IN_MEMORY) slot.mailbox.length = MAX_MAILBOX_IN_MEMORY
-    slot.strikes = 0
+    slot.strikes = slot.lockouts = 0
     slot.suspect = false
     slots.weigh(slot)
     if (draft.turns.length > 0 || draft.inserted.length > 0) {
@@ -218,7 +226,8 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
   return {
     succeeded(job: Job, news: News): void {
       if (job.result === "stored" || job.result === "writing") return stored(job, job.plan!, news)
-      if (job.result !== "skipped") job.slot.strikes++
+      if (job.result !== "skipped") job.slot.lockouts++
+      answerFromReads(job, news.replies)
       if (job.result === "locked") endVisits(job, undefined, news.replies)
       requeue(job, news, false)
     },
@@ -247,7 +256,7 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
       if (!slot.claim && !slot.hasWaiters && !slot.leaving && slot.tickets.size === 0) {
         // Nothing here depends on it any more, and whatever is stored will be found again.
         turns.retire(slot)
-        slot.strikes = 0
+        slot.strikes = slot.lockouts = 0
         slot.suspect = slot.hasDeliveries = slot.dirtiedInFlight = false
         slot.row = undefined
       }

@@ -91,14 +91,19 @@ export class Slot implements Address {
 
   status: "idle" | "queued" | "flushing" | "backingOff" = "idle"
   dirtiedInFlight = false
-  /** Flushes in a row that failed or found the row locked. */
+  /** Flushes in a row that failed. */
   strikes = 0
+  /** Flushes in a row that found the row changed or locked. */
+  lockouts = 0
   /** Its last flush failed in a way that may have been this actor's fault. */
   suspect = false
   /** Until then, another process has been writing this actor, so its image is read before each draft. */
   sharedUntil = 0
   /** Until then, even fresh images went out of date, so drafts are made under the row lock. */
   contendedUntil = 0
+
+  /** Its last turn that ran ahead took next to no time. */
+  isQuick = false
 
   usedAt = 0
   /** The size of the state that the cache has counted. */

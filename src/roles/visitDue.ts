@@ -6,8 +6,8 @@ import { Presence } from "../engine/Presence.ts"
 import type { Visit } from "../engine/slot.ts"
 import { Database, type Session } from "../services/Database.ts"
 import { DatabaseClock } from "../services/DatabaseClock.ts"
-import { Polling } from "../services/Polling.ts"
-import { Settings } from "../services/Settings.ts"
+import { lookAhead } from "../services/Polling.ts"
+
 import type { Due, Look } from "../store/due.ts"
 import type { Pass } from "./pollLoop.ts"
 
@@ -31,13 +31,11 @@ export const makeVisitDue = Effect.fnUntraced(function* (
 ) {
   const database = yield* Database
   const clock = yield* DatabaseClock
-  const settings = yield* Settings
+
   const registry = yield* Registry
   const mailroom = yield* Mailroom
   const presence = yield* Presence
-  const horizon = (yield* Polling)
-    ? 2 * Math.max(settings.idlePollingIntervalMilliseconds, settings.pollingIntervalMilliseconds)
-    : Infinity
+  const horizon = yield* lookAhead
   // Actors that someone's long transaction has locked stay first in line, so the next look goes past them.
   let widening = 0
 

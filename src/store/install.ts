@@ -29,9 +29,16 @@ function createTable(family: DatabaseFamily, table: Table): Array<string> {
   ]
 }
 
+// The default method takes several times longer than the rest of a large turn. Not every server is built with this one.
+const FAST_COMPRESSION = `DO $$ BEGIN EXECUTE 'ALTER TABLE {instances} ALTER state SET COMPRESSION lz4';
+  EXCEPTION WHEN feature_not_supported OR syntax_error THEN NULL; END $$`
+
 /** Step n takes the schema from version n to n + 1. MySQL commits each statement, so there a step must be repeatable. */
 const steps: ReadonlyArray<(family: DatabaseFamily) => ReadonlyArray<string>> = [
-  (family) => [schema, ...dataTables].flatMap((table) => createTable(family, table)),
+  (family) => [
+    ...[schema, ...dataTables].flatMap((table) => createTable(family, table)),
+    ...(family === "postgresql" ? [FAST_COMPRESSION] : []),
+  ],
 ]
 
 export const SCHEMA_VERSION = steps.length

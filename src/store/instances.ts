@@ -9,13 +9,17 @@ import { instances, ownedTables } from "./tables.ts"
 const READ = `SELECT ${instances.select({ instead: { state: "CASE WHEN id = ? AND revision = ? THEN NULL ELSE state END" } })}
   FROM {instances} WHERE actor_type = ? AND actor_id = ?`
 
-/** The current rows of those actors that exist. A state that `row` already holds comes back as null. */
+/**
+ * The current rows of those actors that exist, or with `lock` of those that it could lock without waiting.
+ * A state that `row` already holds comes back as null.
+ */
 export const readInstances = (
   session: Session,
   wanted: ReadonlyArray<Address & { readonly row?: InstanceRow | undefined }>,
+  lock = false,
 ): Effect.Effect<Array<InstanceRow>, SqlError> =>
   session.queryEach<InstanceRow>(
-    READ,
+    lock ? READ + dialects[session.family].skipLocked : READ,
     wanted.map(({ actorType, actorId, row }) => [row?.id ?? "", row?.revision ?? 0, actorType, actorId]),
   )
 
