@@ -16,6 +16,9 @@ import { ambientTransaction, currentAmbient, withAmbient } from "./ambient.ts"
 import { internalsOf } from "./database.ts"
 import { type CoreRuntimeOptions, loggerOf, type TelemetryHook } from "./options.ts"
 
+/** The method of a runtime through which the command line reaches its engine. */
+export const OPEN_ENGINE = Symbol.for("solid-objects/openEngine")
+
 /** The one place where the Promise API runs Effects. It opens the engine on first use. */
 export class Bridge {
   private readonly layer: Layer.Layer<Engine, unknown>
