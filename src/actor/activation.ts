@@ -53,7 +53,7 @@ export class Activation {
   activate(): Effect.Effect<void, unknown> {
     return this.hook(this.behaviour.activate, (turn) => {
       turn.finish()
-      this.carried = turn.intents
+      this.carried = turn.intents.slice()
       this.settle(this.encodeState())
     })
   }

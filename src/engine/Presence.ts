@@ -69,6 +69,7 @@ const make = Effect.gen(function* () {
     }
     yield* database.transaction((session) => writeProcess(session, row))
     registered = !stopped
+    if (stopped) shutdownRequestedAt = null
   })
 
   const refresh = oneWriter.withPermit(Effect.suspend(() => (registered ? write(false) : Effect.void)))
@@ -114,7 +115,7 @@ const make = Effect.gen(function* () {
     serve(names: ReadonlyArray<string>): void {
       roles = names
       hasServed = true
-      shutdownRequestedAt = null
+      if (names.length > 0) shutdownRequestedAt = null
       changed.fire()
     },
     hasServed: (): boolean => hasServed,

@@ -7,7 +7,7 @@ import { DatabaseClock } from "../services/DatabaseClock.ts"
 import { Instrumentation } from "../services/Instrumentation.ts"
 import { canWriteAlone, isCurrent, tryLock, writeDrafts } from "../store/drafts.ts"
 import { errorOf } from "../store/failures.ts"
-import type { Job } from "./job.ts"
+import { hasCommitActions, type Job } from "./job.ts"
 import type { Planner } from "./planner.ts"
 import { Presence } from "./Presence.ts"
 import { makeReads } from "./reads.ts"
@@ -16,8 +16,6 @@ import type { Lane } from "./Slots.ts"
 import { unknownCommitAction } from "./Turns.ts"
 
 const CONTENDED_FOR = 250
-
-export const hasCommitActions = (job: Job): boolean => commitActionsOf(job.finished?.outcomes?.[0]).length > 0
 
 /** One flush: read what is missing, draft, write. It leaves a result on each job, and tells nobody. */
 export const makeFlush = Effect.fnUntraced(function* (planner: Planner) {

@@ -1,4 +1,5 @@
 import type { Draft } from "../domain/draft.ts"
+import { commitActionsOf } from "../domain/outcome.ts"
 import type { DeliveryRow, MessageRow, ReminderRow } from "../domain/records.ts"
 import type { Claim, Slot, Ticket, Visit } from "./slot.ts"
 
@@ -77,3 +78,5 @@ export class Job {
 }
 
 const NO_VISITS: ReadonlyArray<Visit> = []
+
+export const hasCommitActions = (job: Job): boolean => commitActionsOf(job.finished?.outcomes?.[0]).length > 0

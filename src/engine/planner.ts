@@ -18,7 +18,7 @@ import { overriding } from "../domain/retry.ts"
 import { DatabaseClock } from "../services/DatabaseClock.ts"
 import { Settings } from "../services/Settings.ts"
 import { DELIVERIES_PER_READ } from "../store/deliveries.ts"
-import { BATCH, type Job, type Plan } from "./job.ts"
+import { BATCH, hasCommitActions, type Job, type Plan } from "./job.ts"
 import { Presence } from "./Presence.ts"
 import type { Slot, Ticket } from "./slot.ts"
 import { Slots } from "./Slots.ts"
@@ -70,27 +70,52 @@ export const makePlanner = Effect.gen(function* () {
     }
   }
 
-  /** Runs a message that is alone in the mailbox before it is stored, so that it is stored already finished. */
-  function runAhead(slot: Slot, plan: Plan, message: MessageRow, awaited: boolean): void {
+  /**
+   * Runs the head of the mailbox inside the draft, with no claim stored first, and says whether it ended. A message
+   * that is new in the draft is then stored already finished.
+   */
+  function runAhead(slot: Slot, plan: Plan, awaited: boolean, until: number): boolean {
     const { draft } = plan
+    const message = draft.mailbox[0]
     // With a bound on interruptions, work that nobody waits for needs a stored claim: that is what counts them.
-    if (!awaited && (mode.workers === 0 || settings.maxInterruptedAttempts > 0)) return
-    if (draft.mailbox[0] !== message || !mayClaim(slot, draft) || (message.availableAt ?? 0) > draft.now) return
+    if (!awaited && (mode.workers === 0 || settings.maxInterruptedAttempts > 0)) return false
+    if (!message || draft.row.attempts > 0 || !mayClaim(slot, draft) || (message.availableAt ?? 0) > draft.now)
+      return false
+    if (draft.bytes >= BATCH.bytes || clock.nowUnsafe() > until) return false
     const definition = registry.actors.get(slot.actorType)
-    if (!definition || (slot.resident ? slot.resident.activation.spoiled : definition.hasHooks)) return
+    if (!definition || (slot.resident ? slot.resident.activation.spoiled : definition.hasHooks)) return false
     const generation = draft.row.generation + (isLeasedTo(draft.row, me, draft.now) ? 0 : 1)
     try {
       slot.resident ??= turns.hydrate({ ...draft.row, generation }, definition)
     } catch {
-      return // The claim that follows fails in the same way, and reports it.
+      return false // The claim that follows fails in the same way, and reports it.
     }
     plan.ranAhead = true
     lease(slot, draft)
     draft.claim()
     const outcome = turns.runAtOnce(slot.resident, message)
-    slot.isQuick = outcome !== undefined && outcome.durationMilliseconds <= TIME_SLICE
-    if (outcome) draft.finish(outcome)
-    else plan.claims = true
+    plan.claims = outcome === undefined
+    if (!outcome) return false
+    slot.isSlow = outcome.durationMilliseconds > TIME_SLICE
+    draft.finish(outcome)
+    return true
+  }
+
+  /** Empties the mailbox of a contended actor, so that its callers everywhere can go back to running ahead. */
+  function catchUp({ slot, tickets, visits }: Job, plan: Plan, until: number): void {
+    const isAwaited = slot.hasWaiters || tickets.some(({ waits }) => waits)
+    if (
+      !isAwaited ||
+      visits.length > 0 ||
+      slot.careful ||
+      settings.maxInterruptedAttempts > 0 ||
+      plan.closes?.setupFailure
+    )
+      return
+    const through = mode.workers > 0 || !slot.hasWaiters ? Infinity : slot.awaitedThrough
+    for (let left = settings.maxMessagesPerActivationPass; left > 0 && plan.draft.row.doneSequence < through; left--) {
+      if (!runAhead(slot, plan, true, until)) return
+    }
   }
 
   type Append = (envelope: Envelope, limit: number, awaited: boolean) => MessageRow | Error
@@ -228,13 +253,13 @@ export const makePlanner = Effect.gen(function* () {
     })
     const append: Append = (envelope, limit, awaited) => {
       const message = draft.enqueue(envelope, limit)
-      const isNew = !(message instanceof Error) && message.id === envelope.id
-      if (isNew && draft.bytes < BATCH.bytes && clock.nowUnsafe() <= aheadUntil) runAhead(slot, plan, message, awaited)
+      if (message === draft.mailbox[0] && message.id === envelope.id) runAhead(slot, plan, awaited, aheadUntil)
       return message
     }
     for (const message of job.known) draft.remember(message)
 
     closeClaim(job, plan)
+    if (job.locked) catchUp(job, plan, aheadUntil)
     if (job.deliveries.length > 0 && draft.base.version === 0) {
       // A delivery is taken once because its actor's version moves, so the actor must have a version first.
       draft.changed = slot.hasDeliveries = plan.continues = true
@@ -243,7 +268,13 @@ export const makePlanner = Effect.gen(function* () {
       if (job.reminders.length > 0) takeReminders(job, plan, append)
       for (const ticket of job.tickets) {
         // Calls that no longer fit this slice wait for the next flush, where they can still run ahead.
-        if (plan.ranAhead && !draft.row.claimed && (draft.bytes >= BATCH.bytes || clock.nowUnsafe() > aheadUntil)) break
+        if (
+          plan.answers.length > 0 &&
+          plan.ranAhead &&
+          !draft.row.claimed &&
+          (draft.bytes >= BATCH.bytes || clock.nowUnsafe() > aheadUntil)
+        )
+          break
         plan.answers.push(answer(job, plan, ticket, append))
       }
     }
@@ -268,12 +299,12 @@ export const makePlanner = Effect.gen(function* () {
     },
 
     /**
-     * Drafts each job under its row's lock. Actor code must not keep others waiting, so only an actor whose turns
-     * have just proved quick runs ahead here. Processes that share a busy actor then take turns at it, a batch each.
+     * Drafts each job under its row's lock. Actor code must not keep others waiting, so an actor whose turns have
+     * proved slow does not run ahead here. Processes that share a busy actor then take turns at it, a batch each.
      */
     planLocked(jobs: ReadonlyArray<Job>): void {
       const until = clock.nowUnsafe() + TIME_SLICE
-      for (const job of jobs) plan(job, job.slot.isQuick && !job.finished ? until : -Infinity)
+      for (const job of jobs) plan(job, job.slot.isSlow || hasCommitActions(job) ? -Infinity : until)
     },
 
     /** Takes back a plan that will not be stored. Turns that ran ahead are dropped, and cost no attempt. */

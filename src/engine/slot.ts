@@ -102,8 +102,8 @@ export class Slot implements Address {
   /** Until then, even fresh images went out of date, so drafts are made under the row lock. */
   contendedUntil = 0
 
-  /** Its last turn that ran ahead took next to no time. */
-  isQuick = false
+  /** Its last turn that ran ahead took longer than a time slice. */
+  isSlow = false
 
   usedAt = 0
   /** The size of the state that the cache has counted. */

@@ -17,6 +17,7 @@ import { WakeUp } from "../services/WakeUp.ts"
 import { asDatabaseError } from "../store/failures.ts"
 import { makeActorWorker } from "./actorWorker.ts"
 import { makeEffectWorker } from "./effectWorker.ts"
+import { makeMaintenance } from "./maintenance.ts"
 import { makePollLoop, type Role } from "./pollLoop.ts"
 import { makeReminderScheduler } from "./reminderScheduler.ts"
 import { makeSupervise } from "./supervise.ts"
@@ -40,7 +41,9 @@ const make = Effect.gen(function* () {
   const actors = yield* makeActorWorker
   const reminders = yield* makeReminderScheduler
   const effects = yield* makeEffectWorker
+  const maintenance = yield* makeMaintenance
   const fork = Effect.runForkWith(yield* Effect.context())
+  let areRunning = false
 
   // Work that was waiting for its code can run now.
   registry.actors.onChange(() => (wakeUp.notifyHere("actors"), wakeUp.notifyHere("reminders")))
@@ -72,10 +75,15 @@ const make = Effect.gen(function* () {
   const watchInterval = polls ? Math.min(settings.idlePollingIntervalMilliseconds, 1_000) : 0
   const loops: ReadonlyArray<Loop> = [
     ...enabled.map((role): Loop => [role.name, poll(role)]),
-    ...every("Relay", watchInterval, actors.relay),
-    ...every("Watchman", watchInterval, watchman.checkPeers),
+    ...every("Relay", 5 * watchInterval, actors.relay),
+    ...every(
+      "Watchman",
+      watchInterval,
+      Effect.flatMap(watchman.checkPeers, (reaped) => (reaped > 0 ? actors.relay : Effect.void)),
+    ),
     ...every("ProcessCleanup", cleanupInterval, reaper.reapStale),
     ...every("UnservedWork", polls ? 60_000 : 0, Effect.delay(watchman.reportUnserved, UNSERVED_AFTER)),
+    ...maintenance,
   ]
 
   const stop = ([role, fiber]: readonly [() => string, Fiber.Fiber<unknown, unknown>]) =>
@@ -93,8 +101,10 @@ const make = Effect.gen(function* () {
   /** Runs every role and component until the scope closes, which is the graceful shutdown. */
   const start = Effect.gen(function* () {
     presence.serve([...new Set(enabled.map(({ name }) => name))])
+    areRunning = true
     yield* Effect.addFinalizer(() =>
       Effect.suspend(() => {
+        areRunning = false
         presence.serve([])
         // A direct caller whose turn is still running keeps the process alive.
         return slots.running.size === 0 ? presence.stop : Effect.void
@@ -140,7 +150,15 @@ const make = Effect.gen(function* () {
     )
   })
 
-  return { start, poll, actors: actors.role, effects, reminders: reminders.role, fireReminders: reminders.fire }
+  return {
+    start,
+    areRunning: () => areRunning,
+    poll,
+    actors: actors.role,
+    effects,
+    reminders: reminders.role,
+    fireReminders: reminders.fire,
+  }
 })
 
 /** The background roles, each a supervised fiber. */

@@ -49,18 +49,21 @@ export const makeWatchman = Effect.gen(function* () {
       .map(({ metadata }) => JSON.parse(metadata) as ProcessMetadata)
       .filter(({ roles }) => roles.includes(role))
 
+  /** Gives the number of dead processes that it cleaned up after. */
   const checkPeers = Effect.gen(function* () {
     const peers = yield* reaper.peers
     const isShared = live(peers).some(
       ({ hostname, hostProcessId }) => hostname !== host.hostname || hostProcessId !== host.hostProcessId,
     )
-    if ((yield* reaper.reapDead(peers)) > 0 || !isShared || (yield* wakeUp.capability).crossesProcesses) return
+    const reaped = yield* reaper.reapDead(peers)
+    if (reaped > 0 || !isShared || warned.has("polling") || (yield* wakeUp.capability).crossesProcesses) return reaped
     const attributes = {
       pollingIntervalMilliseconds: settings.pollingIntervalMilliseconds,
       idlePollingIntervalMilliseconds: settings.idlePollingIntervalMilliseconds,
       advice: "Work from other processes can wait for a poll. Set SOLID_OBJECTS_REDIS_URL to wake them at once.",
     }
     warnOnce("polling", "polling.only_cross_process_wake_up", attributes, "polling_only_cross_process_wake_up")
+    return 0
   })
 
   const reportUnserved = Effect.gen(function* () {

@@ -68,7 +68,7 @@ class HandlerBehaviour implements Behaviour {
   private handlers: AnyHandlers
   private value: unknown
   private self: TurnSelf | undefined = undefined
-  private scope: Scope.Closeable | undefined = undefined
+  private activation: { readonly scope: Scope.Closeable; readonly turn: Turn } | undefined = undefined
 
   constructor(
     contract: TypedContract,
@@ -111,7 +111,8 @@ class HandlerBehaviour implements Behaviour {
   }
 
   activate(turn: Turn): Effect.Effect<void, unknown> {
-    const scope = (this.scope = Scope.makeUnsafe())
+    const scope = Scope.makeUnsafe()
+    this.activation = { scope, turn }
     this.self = new TurnSelf(this.contract, turn, this.value)
     return this.provide((this.source as Activate)(this.self), scope).pipe(
       Effect.map((handlers) => void (this.handlers = checkHandlers(this.contract, handlers))),
@@ -120,7 +121,13 @@ class HandlerBehaviour implements Behaviour {
   }
 
   deactivate(): Effect.Effect<void> {
-    return Scope.close(this.scope!, Exit.void)
+    // Finalizers run with the context that they were added in, so it is the activation's turn that marks them as a hook.
+    const { scope, turn } = this.activation!
+    turn.active = true
+    return Effect.ensuring(
+      Scope.close(scope, Exit.void),
+      Effect.sync(() => (turn.active = false)),
+    )
   }
 }
 
