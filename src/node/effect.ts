@@ -4,6 +4,28 @@ export type { CommitContext, EffectContext, Registry } from "../actor/Registry.t
 export type { MessageOutcome } from "../actor/results.ts"
 export type { StateMigration } from "../actor/stateVersions.ts"
 export type { CurrentMessage, EffectHandle, ReminderHandle } from "../actor/turn.ts"
+export type { AdministrationError } from "../admin/access.ts"
+export { Administration } from "../admin/Administration.ts"
+export { type ActorInspection, type MailboxEntry, UnknownActor } from "../admin/actors.ts"
+export type { AuditEvent, DeadKind } from "../admin/audit.ts"
+export type { DeadLetter, DeadListOptions, DeadRow, RetriedMessage } from "../admin/deadLetters.ts"
+export type { ActorDiagnostics, DiagnosticSummary, EventFilter, ObserveOptions } from "../admin/diagnostics.ts"
+export type { DoctorOptions } from "../admin/doctor/doctor.ts"
+export type { DoctorCheck, DoctorReport } from "../admin/doctor/report.ts"
+export type { ListOptions, Page, PageOptions } from "../admin/paging.ts"
+export type { LimitOptions, ProcessRecord } from "../admin/processes.ts"
+export type { RetentionTarget } from "../admin/pruning.ts"
+export type {
+  InstancePageOptions,
+  InstanceRecord,
+  OrphanedOptions,
+  QuietOptions,
+  StatesOptions,
+} from "../admin/reconciliation.ts"
+export type { Redrive, RedriveListOptions, RedriveOptions } from "../admin/redrives.ts"
+export type { ReminderPageOptions, ReminderRecord, ResumeReminderOptions } from "../admin/reminders.ts"
+export type { RetentionOptions, RetentionResult } from "../admin/retention.ts"
+export type { OutboxStats, Stats } from "../admin/stats.ts"
 export type {
   EffectFailurePayload,
   EffectRetiredPayload,

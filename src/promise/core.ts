@@ -3,6 +3,20 @@ export type { EffectContext } from "../actor/Registry.ts"
 export type { MessageOutcome } from "../actor/results.ts"
 export type { StateMigration } from "../actor/stateVersions.ts"
 export type { CurrentMessage, EffectHandle, ReminderHandle } from "../actor/turn.ts"
+export { type ActorInspection, type MailboxEntry, UnknownActor } from "../admin/actors.ts"
+export type { AuditEvent, DeadKind } from "../admin/audit.ts"
+export type { DeadLetter, DeadListOptions, DeadRow } from "../admin/deadLetters.ts"
+export type { ActorDiagnostics, DiagnosticSummary, ObserveOptions } from "../admin/diagnostics.ts"
+export type { DoctorOptions } from "../admin/doctor/doctor.ts"
+export type { DoctorCheck, DoctorReport } from "../admin/doctor/report.ts"
+export type { ListOptions, Page, PageOptions } from "../admin/paging.ts"
+export type { LimitOptions, ProcessRecord } from "../admin/processes.ts"
+export type { RetentionTarget } from "../admin/pruning.ts"
+export type { InstancePageOptions, InstanceRecord, OrphanedOptions, StatesOptions } from "../admin/reconciliation.ts"
+export type { Redrive, RedriveListOptions, RedriveOptions } from "../admin/redrives.ts"
+export type { ReminderPageOptions, ReminderRecord, ResumeReminderOptions } from "../admin/reminders.ts"
+export type { RetentionOptions, RetentionResult } from "../admin/retention.ts"
+export type { OutboxStats, Stats } from "../admin/stats.ts"
 export type {
   EffectFailurePayload,
   EffectRetiredPayload,
@@ -13,6 +27,7 @@ export * from "../domain/errors.ts"
 export type { InstrumentationEvent } from "../domain/events.ts"
 export type { JsonObject, JsonValue } from "../domain/json.ts"
 export { VERSION } from "../domain/version.ts"
+export type { DrainOptions, DueReminderOptions } from "../roles/Testing.ts"
 export type { AccessOptions } from "../services/ActorClient.ts"
 export type {
   ActorAuthorization,
@@ -22,6 +37,14 @@ export type {
 export type { DatabaseFamily } from "../services/Database.ts"
 export type { WakeUpCapability, WakeUpRole } from "../services/WakeUp.ts"
 export { Actor, type EmitOptions, type ScheduleOptions } from "./Actor.ts"
+export type {
+  AdministrationManager,
+  DeadLetterManager,
+  DeadLetterScope,
+  ReconciliationManager,
+  RedriveManager,
+  RedriveTask,
+} from "./administration.ts"
 export type { RuntimeComponent, RuntimeRole } from "./components.ts"
 export { type ActorRuntime, withRuntime } from "./currentRuntime.ts"
 export type { Database, DatabaseConnection, RunResult } from "./database.ts"

@@ -2,6 +2,7 @@ import type * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
 import * as Predicate from "effect/Predicate"
 import * as Effect from "effect/Effect"
+import type { IdentifyOperator } from "../admin/audit.ts"
 import {
   aFunction,
   anything,
@@ -59,6 +60,8 @@ export interface CoreRuntimeOptions extends Partial<Tunables> {
   readonly authorizeDestroy?: Policy<"destroy">
   readonly authorizeAdministration?: Policy<"administration">
   readonly authorizeSubscription?: Policy<"subscription">
+  /** Names the operator in the audit table, given the authorization context. Default `String`. */
+  readonly administrationIdentity?: IdentifyOperator | undefined
   /** Hears every event. It must be quick, and what it throws is logged. */
   readonly instrumentation?: EventSink | undefined
   /** Metrics and traces, from `createTelemetry` in "solid-objects/telemetry". */
@@ -94,6 +97,7 @@ const rules: Record<string, Rule> = {
   ...Object.fromEntries(policyNames.map((name) => [optionOf(name), aFunction])),
   database: rule("a database, such as sqlite({ path })", (value) => Predicate.hasProperty(value, "transaction")),
   retryDelayMilliseconds: aFunction,
+  administrationIdentity: aFunction,
   instrumentation: aFunction,
   telemetry: rule("what createTelemetry() returns", (value) => Predicate.hasProperty(value, "attach")),
   logger: rule("an object with debug, info, warn and error", (value) =>
@@ -117,6 +121,7 @@ export function configurationOf(options: CoreRuntimeOptions, platformRules: Reco
   return {
     settings: resolveSettings(options, retryOf(options)),
     authorization: makeAuthorization(Object.fromEntries(policies) as Policies, optionOf),
+    administrationIdentity: options.administrationIdentity,
     instrumentation: options.instrumentation,
   }
 }

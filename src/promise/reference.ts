@@ -1,5 +1,8 @@
 import * as Effect from "effect/Effect"
 import type { Contract } from "../actor/definition.ts"
+import { Administration } from "../admin/Administration.ts"
+import type { ObserveOptions } from "../admin/diagnostics.ts"
+import type { LimitOptions } from "../admin/processes.ts"
 import type { Address } from "../domain/address.ts"
 import { callCycle } from "../domain/envelope.ts"
 import { SyncEnqueueTimeout } from "../domain/errors.ts"
@@ -14,6 +17,7 @@ import {
   type MessageView,
   type Request,
 } from "../services/ActorClient.ts"
+import { observe } from "./administration.ts"
 import { currentAmbient } from "./ambient.ts"
 import type { Bridge } from "./Bridge.ts"
 import type { ClassDefinition } from "./classDefinition.ts"
@@ -159,6 +163,10 @@ export function referencesTo(bridge: Bridge, definition: ClassDefinition): (acto
     send: (target) => handleOn(sender, target),
     snapshot: (target) => async (options?: AccessOptions) => (await readSnapshot(target, options)).snapshot,
     findBy: (target) => (by: FindBy) => findBy(bridge, by, target),
+    diagnostics: (target) => (options?: LimitOptions) =>
+      bridge.run(Administration.use(({ actors }) => actors.diagnostics(target, options))),
+    observe: (target) => (options: ObserveOptions) => observe(bridge, target, options),
+    on: (target) => (name: string, options: ObserveOptions) => observe(bridge, target, { ...options, name }),
     destroy:
       (target) =>
       (options: AccessOptions = {}) => {

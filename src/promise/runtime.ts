@@ -24,8 +24,9 @@ import { WakeUp, type WakeUpCapability } from "../services/WakeUp.ts"
 import { asDatabaseError } from "../store/failures.ts"
 import { install } from "../store/install.ts"
 import type { Actor } from "./Actor.ts"
+import { type Managers, managersOf } from "./administration.ts"
 import { withAmbient } from "./ambient.ts"
-import { Bridge } from "./Bridge.ts"
+import { Bridge, OPEN_ENGINE } from "./Bridge.ts"
 import { defineClass } from "./classDefinition.ts"
 import { manualRole, type RuntimeComponent, type RuntimeRole, supervised, untilAborted } from "./components.ts"
 import { forgetDefaultRuntime, withRuntime } from "./currentRuntime.ts"
@@ -88,6 +89,24 @@ function requireFunction(subject: string, value: unknown): void {
 export class SolidObjectsRuntime {
   /** The database that this runtime uses, and closes. */
   readonly database: Database
+  /** Inspects, pauses and resumes single actors, and reads the backlog and the audit table. */
+  readonly administration: Managers["administration"]
+  /** Messages, effects and broadcasts that used up their attempts. */
+  readonly deadLetters: Managers["deadLetters"]
+  /** Checks the installation. It asks no policy. */
+  readonly doctor: Managers["doctor"]
+  /** The runtimes that use this database. */
+  readonly processes: Managers["processes"]
+  /** Read-only views of the actors. */
+  readonly reconciliation: Managers["reconciliation"]
+  /** Tasks that retry dead work in batches. */
+  readonly redrives: Managers["redrives"]
+  /** The alarms of every actor. */
+  readonly reminders: Managers["reminders"]
+  /** Counts and removes what is past its retention. */
+  readonly retention: Managers["retention"]
+  /** Runs background work by hand, and empties the tables, for tests. */
+  readonly testing: Managers["testing"]
   readonly #bridge: Bridge
   readonly #settings: ResolvedSettings
   readonly #registry = makeRegistry()
@@ -101,6 +120,21 @@ export class SolidObjectsRuntime {
     this.database = options.database
     this.#settings = configuration.settings
     this.#bridge = new Bridge(options, configuration, platform)
+    const managers = managersOf(this.#bridge)
+    this.administration = managers.administration
+    this.deadLetters = managers.deadLetters
+    this.doctor = managers.doctor
+    this.processes = managers.processes
+    this.reconciliation = managers.reconciliation
+    this.redrives = managers.redrives
+    this.reminders = managers.reminders
+    this.retention = managers.retention
+    this.testing = managers.testing
+  }
+
+  /** @internal */
+  [OPEN_ENGINE]() {
+    return this.#bridge.open()
   }
 
   /** Creates or upgrades the tables, and starts nothing. It is safe from many processes at once. */

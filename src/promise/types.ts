@@ -1,4 +1,6 @@
 import type { StateMigration } from "../actor/stateVersions.ts"
+import type { ActorDiagnostics, ObserveOptions } from "../admin/diagnostics.ts"
+import type { LimitOptions } from "../admin/processes.ts"
 import type { AccessOptions } from "../services/ActorClient.ts"
 import type { Actor } from "./Actor.ts"
 import type { MessageReference } from "./MessageReference.ts"
@@ -83,6 +85,12 @@ export interface ReferenceMembers<A> {
   snapshot(options?: AccessOptions): Promise<ActorSnapshot<A>>
   /** Removes the actor and all that it owns, and says whether it existed. */
   destroy(options?: AccessOptions): Promise<boolean>
+  /** Counts what is outstanding for the actor, up to `limit` rows of each kind, 100 by default. */
+  diagnostics(options?: LimitOptions): Promise<ActorDiagnostics>
+  /** Hears this process's events for the actor, and resolves to the function that stops. */
+  observe(options: ObserveOptions): Promise<() => void>
+  /** The same for one event, such as `"message.completed"`. */
+  on(name: string, options: Omit<ObserveOptions, "name">): Promise<() => void>
   /** Finds one of this actor's messages. Missing and denied look alike. */
   findBy(
     by: ({ readonly idempotencyKey: string } | { readonly requestId: string }) & AccessOptions,

@@ -2,6 +2,10 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { SqlClient } from "effect/sql/SqlClient"
 import { type Registered, Registry } from "../actor/Registry.ts"
+import { AdministrationLive } from "../admin/Administration.ts"
+import { type IdentifyOperator, OperatorIdentity } from "../admin/audit.ts"
+import { ProbeEngine } from "../admin/doctor/roundTrip.ts"
+import { Redriver } from "../admin/Redriver.ts"
 import type { ResolvedSettings } from "../domain/settings.ts"
 import { ActorClientLive } from "../engine/client.ts"
 import { Committer } from "../engine/Committer.ts"
@@ -14,10 +18,12 @@ import { ShutdownBudget } from "../engine/ShutdownBudget.ts"
 import { Slots } from "../engine/Slots.ts"
 import { Turns } from "../engine/Turns.ts"
 import { Roles } from "../roles/Roles.ts"
-import { Authorization, type AuthorizationService } from "../services/Authorization.ts"
+import { TestingLive } from "../roles/Testing.ts"
+import { allowAll, Authorization, type AuthorizationService, makeAuthorization } from "../services/Authorization.ts"
 import { familyOf } from "../services/Database.ts"
 import type { Host } from "../services/Host.ts"
 import { type EventSink, Instrumentation } from "../services/Instrumentation.ts"
+import { Liveness } from "../services/Liveness.ts"
 import { Settings } from "../services/Settings.ts"
 import type { WakeUp } from "../services/WakeUp.ts"
 import { DatabaseClockLive } from "../store/clock.ts"
@@ -34,19 +40,46 @@ export interface Configuration {
   readonly settings: ResolvedSettings
   readonly authorization: AuthorizationService
   readonly instrumentation?: EventSink | undefined
+  readonly administrationIdentity?: IdentifyOperator | undefined
   /** For a caller that registers code before the layer is built. */
   readonly registry?: Registered | undefined
 }
 
+/** All that it takes to call actors, as one process. */
+const callers = ActorClientLive.pipe(
+  Layer.provideMerge(Mailroom.layer),
+  Layer.provideMerge(Committer.layer),
+  Layer.provideMerge(Layer.mergeAll(Follower.layer, Turns.layer)),
+  Layer.provideMerge(Reaper.layer),
+  Layer.provideMerge(EffectOutbox.layer),
+  Layer.provideMerge(Layer.mergeAll(Presence.layer, Slots.layer, ShutdownBudget.layer)),
+)
+
+// It shares the connections and the settings, and has no lock: its process lives for one call.
+const probeEngine = Layer.effect(
+  ProbeEngine,
+  Effect.map(Effect.context<Layer.Services<typeof callers>>(), (shared) =>
+    callers.pipe(
+      Layer.provideMerge(
+        Layer.mergeAll(
+          Registry.layer,
+          Instrumentation.layer("doctor"),
+          Layer.succeed(Authorization, makeAuthorization(allowAll, String)),
+          Layer.succeed(Liveness, Liveness.defaultValue()),
+        ),
+      ),
+      Layer.provide(Layer.succeedContext(shared)),
+      Layer.fresh,
+    ),
+  ),
+)
+
 /** The whole engine over the application's `SqlClient`. Building it touches no table and starts no role. */
 export const engineLayer = (configuration: Configuration, platform: Platform) =>
-  Layer.mergeAll(ActorClientLive, Roles.layer).pipe(
-    Layer.provideMerge(Mailroom.layer),
-    Layer.provideMerge(Committer.layer),
-    Layer.provideMerge(Layer.mergeAll(Follower.layer, Turns.layer)),
-    Layer.provideMerge(Reaper.layer),
-    Layer.provideMerge(EffectOutbox.layer),
-    Layer.provideMerge(Layer.mergeAll(Presence.layer, Slots.layer, ShutdownBudget.layer)),
+  TestingLive.pipe(
+    Layer.provideMerge(Layer.mergeAll(Roles.layer, Layer.provide(AdministrationLive, probeEngine))),
+    Layer.provideMerge(Redriver.layer),
+    Layer.provideMerge(callers),
     Layer.provideMerge(DatabaseClockLive),
     Layer.provideMerge(Layer.mergeAll(DatabaseLive, platform.coordination)),
     Layer.provideMerge(
@@ -54,6 +87,7 @@ export const engineLayer = (configuration: Configuration, platform: Platform) =>
         platform.host,
         Layer.succeed(Settings, configuration.settings),
         Layer.succeed(Authorization, configuration.authorization),
+        Layer.succeed(OperatorIdentity, configuration.administrationIdentity),
         configuration.registry ? Layer.succeed(Registry, configuration.registry) : Registry.layer,
         Layer.effect(
           Instrumentation,

@@ -6,6 +6,7 @@ import * as Record from "effect/Record"
 import type * as Schedule from "effect/Schedule"
 import { captureServices } from "../actor/effect/services.ts"
 import { aDuration, aSchedule, millisecondsOf } from "../actor/effect/schemas.ts"
+import type { IdentifyOperator } from "../admin/audit.ts"
 import { aBoolean, aFunction, anObject, checkOptions, positive, rule, type Rule } from "../domain/options.ts"
 import { retryPolicyOf } from "../domain/retry.ts"
 import { resolveSettings, tunableNames, tunables, type Tunables } from "../domain/settings.ts"
@@ -34,6 +35,8 @@ export interface RuntimeOptions<R = never> extends Limits {
   readonly roles?: boolean | undefined
   /** Delays between attempts; when it ends the work is dead. Default: 1 s doubling to 60 s, for `maxAttempts`. */
   readonly retry?: Schedule.Schedule<unknown> | undefined
+  /** Names the operator in the audit table, given the authorization context. Default `String`. */
+  readonly administrationIdentity?: IdentifyOperator | undefined
   /** Hears every event. It must be quick, and what it throws is logged. */
   readonly instrumentation?: EventSink | undefined
 }
@@ -58,6 +61,7 @@ const rules: Record<string, Rule> = {
   install: aBoolean,
   roles: aBoolean,
   retry: aSchedule,
+  administrationIdentity: aFunction,
   instrumentation: aFunction,
 }
 
@@ -92,6 +96,7 @@ export function configurationOf<R>(
     return {
       settings,
       authorization: makeAuthorization(policies, (name) => `authorize.${name}`),
+      administrationIdentity: options.administrationIdentity,
       instrumentation: options.instrumentation,
     }
   })

@@ -1,12 +1,19 @@
 import * as Context from "effect/Context"
-import type * as Duration from "effect/Duration"
+import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as PrometheusMetrics from "effect/observability/PrometheusMetrics"
+import * as Schedule from "effect/Schedule"
 import { aDuration } from "../../actor/effect/schemas.ts"
 import { checkOptions, positive } from "../../domain/options.ts"
+import { abandonAfter, backoff } from "../../engine/waiting.ts"
+import { allowAll, Authorization, makeAuthorization } from "../../services/Authorization.ts"
+import { Host } from "../../services/Host.ts"
 import { Instrumentation } from "../../services/Instrumentation.ts"
+import { makeStats } from "../stats.ts"
 import { metricsSink } from "./eventMetrics.ts"
+import { setGauges } from "./gauges.ts"
 
 /** Options of a runtime's metrics. */
 export interface MetricsOptions {
@@ -19,18 +26,38 @@ export class Metrics extends Context.Service<Metrics, { readonly prometheus: Eff
   "solid-objects/telemetry/Metrics",
 ) {}
 
+/** A scrape must answer before Prometheus gives up on it. */
+const READ_TIMEOUT = 3_000
+
+const make = Effect.fnUntraced(function* (gaugeInterval: Duration.Input) {
+  const context = yield* Effect.context()
+  const unsubscribe = (yield* Instrumentation).subscribe(metricsSink(context))
+  yield* Effect.addFinalizer(() => Effect.sync(unsubscribe))
+
+  // The process reads its own counts, and no caller is asking, so the administration policy has no say.
+  const stats = yield* Effect.provideService(makeStats, Authorization, makeAuthorization(allowAll, String))
+  const refresh = Effect.onExit(Effect.sandbox(abandonAfter(stats(), READ_TIMEOUT)), (exit) =>
+    Effect.sync(() => Exit.hasInterrupts(exit) || setGauges(Exit.isSuccess(exit) ? exit.value : undefined, context)),
+  )
+  // The first read can come before the tables exist.
+  yield* refresh.pipe(
+    Effect.retry(backoff(250, Duration.toMillis(gaugeInterval))),
+    Effect.repeat(Schedule.spaced(gaugeInterval)),
+    (yield* Host).inBackground,
+    Effect.forkScoped,
+  )
+  return { prometheus: Effect.map(Effect.ignore(refresh), () => PrometheusMetrics.formatUnsafe(context)) }
+})
+
 /** Records the runtime's events and its backlog as Effect metrics. Build it on top of the runtime's Layer. */
 export function layer(options: MetricsOptions = {}): Layer.Layer<Metrics, never, Instrumentation> {
   checkOptions("Telemetry.layer", options, { gaugeInterval: aDuration(positive) })
-  return Layer.effect(
+  // A runtime's Layer provides all of the engine's services, though its type names only the public ones.
+  return Layer.effect(Metrics, make(options.gaugeInterval ?? "15 seconds")) as Layer.Layer<
     Metrics,
-    Effect.gen(function* () {
-      const context = yield* Effect.context()
-      const unsubscribe = (yield* Instrumentation).subscribe(metricsSink(context))
-      yield* Effect.addFinalizer(() => Effect.sync(unsubscribe))
-      return { prometheus: Effect.sync(() => PrometheusMetrics.formatUnsafe(context)) }
-    }),
-  )
+    never,
+    Instrumentation
+  >
 }
 
 /** Every metric of the registry as Prometheus text, with the gauges read afresh. */
