@@ -22,7 +22,7 @@ export const runtimeClosed = (ticket?: Ticket): RuntimeClosed =>
   new RuntimeClosed(
     ticket?.message
       ? `The runtime has shut down. Message ${ticket.message.id} is stored, and runs when a process next serves its actor.`
-      : ticket && (ticket.phase === "writing" || ticket.doubtedIn !== undefined)
+      : ticket && (ticket.phase === "writing" || ticket.doubt !== undefined)
         ? `The runtime shut down while request ${ticket.envelope.id} was being stored. Look it up with findBy.`
         : "The runtime has shut down, and nothing was stored.",
   )
@@ -73,6 +73,8 @@ const make = Effect.gen(function* () {
   const shortestRest = Math.min(longestRest, settings.leaseDurationMilliseconds - renewal) / 10
   const sweep = Effect.gen(function* () {
     yield* slots.occupied.await
+    // The latch resumes this on the stack of whoever is making a slot, before that slot has its work.
+    yield* Effect.yieldNow
     const now = clock.nowUnsafe()
     let next = now + longestRest
     for (const slot of slots.all.values()) next = Math.min(next, tend(slot, now))

@@ -55,7 +55,7 @@ const ticketFor = (envelope: Envelope, waits: boolean, message?: MessageRow): Ti
   envelope,
   waits,
   phase: message ? "stored" : "queued",
-  doubtedIn: undefined,
+  doubt: undefined,
   message,
   withdrawn: false,
   reply: () => {},
@@ -135,7 +135,7 @@ const make = Effect.gen(function* () {
         GRACE,
       )
     }
-    if (ticket.message || ticket.phase === "refused" || (ticket.phase === "queued" && ticket.doubtedIn === undefined))
+    if (ticket.message || ticket.phase === "refused" || (ticket.phase === "queued" && ticket.doubt === undefined))
       return ticket.message
     return yield* new EnqueueOutcomeUnknown(
       { ...detailsOf(request), requestId: ticket.envelope.id },

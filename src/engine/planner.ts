@@ -25,6 +25,14 @@ import { Slots } from "./Slots.ts"
 import { Turns } from "./Turns.ts"
 import { TIME_SLICE } from "./waiting.ts"
 
+/** The highest sequence that a caller here waits for, once the plan is stored. */
+const awaitedThrough = ({ slot, tickets }: Job, { answers }: Plan): number =>
+  answers.reduce<number>(
+    (highest, message, index) =>
+      tickets[index]!.waits && message && !(message instanceof Error) ? Math.max(highest, message.sequence) : highest,
+    slot.awaitedThrough,
+  )
+
 /** Turns what is pending for one actor into one draft. It does no I/O. */
 export const makePlanner = Effect.gen(function* () {
   const settings = yield* Settings
@@ -38,9 +46,9 @@ export const makePlanner = Effect.gen(function* () {
   const isDriven = (slot: Slot): boolean => slot.visits?.some(({ purpose }) => purpose === "pass") === true
 
   /** Workers run whatever is ready. A caller runs the mailbox only as far as its own message. */
-  const wantsToRun = (slot: Slot, row: InstanceRow, awaitedThrough = slot.awaitedThrough): boolean =>
+  const wantsToRun = (slot: Slot, row: InstanceRow, awaited = slot.awaitedThrough): boolean =>
     !mode.closing &&
-    (mode.workers > 0 || awaitedThrough > row.doneSequence || isDriven(slot)) &&
+    (mode.workers > 0 || awaited > row.doneSequence || isDriven(slot)) &&
     registry.actors.get(slot.actorType) !== undefined
 
   const mayClaim = (slot: Slot, { row, now }: Draft): boolean =>
@@ -96,26 +104,21 @@ export const makePlanner = Effect.gen(function* () {
     const outcome = turns.runAtOnce(slot.resident, message)
     plan.claims = outcome === undefined
     if (!outcome) return false
-    slot.isSlow = outcome.durationMilliseconds > TIME_SLICE
+    if (outcome.durationMilliseconds > TIME_SLICE) slot.slowUntil = draft.now + 10 * outcome.durationMilliseconds
     draft.finish(outcome)
     return true
   }
 
   /** Empties the mailbox of a contended actor, so that its callers everywhere can go back to running ahead. */
-  function catchUp({ slot, tickets, visits }: Job, plan: Plan, until: number): void {
-    const isAwaited = slot.hasWaiters || tickets.some(({ waits }) => waits)
-    if (
-      !isAwaited ||
-      visits.length > 0 ||
-      slot.careful ||
-      settings.maxInterruptedAttempts > 0 ||
-      plan.closes?.setupFailure
-    )
-      return
-    const through = mode.workers > 0 || !slot.hasWaiters ? Infinity : slot.awaitedThrough
-    for (let left = settings.maxMessagesPerActivationPass; left > 0 && plan.draft.row.doneSequence < through; left--) {
-      if (!runAhead(slot, plan, true, until)) return
-    }
+  function catchUp(job: Job, plan: Plan, until: number): void {
+    const { slot } = job
+    const awaited = awaitedThrough(job, plan)
+    if (awaited === 0 || job.visits.length > 0 || slot.careful || settings.maxInterruptedAttempts > 0) return
+    const { turns: ran, row } = plan.draft
+    const before = ran.length
+    while (!plan.closes?.setupFailure && wantsToRun(slot, row, awaited) && runAhead(slot, plan, true, until));
+    // A claim would keep the others out, and so keep them adding to the mailbox.
+    plan.continues ||= ran.length > before && !row.claimed && row.attempts === 0 && awaited > row.doneSequence
   }
 
   type Append = (envelope: Envelope, limit: number, awaited: boolean) => MessageRow | Error
@@ -168,12 +171,17 @@ export const makePlanner = Effect.gen(function* () {
   }
 
   function answer(job: Job, { draft }: Plan, ticket: Ticket, append: Append): MessageRow | Error | undefined {
-    const { envelope, doubtedIn } = ticket
+    const { envelope, doubt } = ticket
     if (ticket.withdrawn) return undefined
-    if (doubtedIn !== undefined) {
+    if (doubt) {
       const landed = job.known.find(({ id }) => id === envelope.id)
       if (landed) return landed
-      if (doubtedIn !== "" && doubtedIn !== draft.row.id) {
+      // Not finding it proves nothing if it may have been destroyed or pruned since.
+      const retention = Math.min(
+        settings.messageRetentionMilliseconds,
+        ...Object.values(settings.messageRetentionByActorType),
+      )
+      if (doubt.instanceId !== draft.row.id || draft.now - doubt.since >= retention) {
         const { actorType, actorId } = job.slot
         return new EnqueueOutcomeUnknown({ actorType, actorId, operation: envelope.operation, requestId: envelope.id })
       }
@@ -188,11 +196,7 @@ export const makePlanner = Effect.gen(function* () {
     const { draft } = plan
     const { row, now } = draft
     if (mailboxLength(row) === 0 || !mayClaim(slot, draft) || plan.closes?.setupFailure) return
-    let awaited = slot.awaitedThrough
-    for (const [index, message] of plan.answers.entries()) {
-      if (job.tickets[index]!.waits && message && !(message instanceof Error))
-        awaited = Math.max(awaited, message.sequence)
-    }
+    const awaited = awaitedThrough(job, plan)
     if (!wantsToRun(slot, row, awaited)) return
     const readyAt = draft.readyAt()
     if (readyAt !== undefined && readyAt > now) return draft.postpone(readyAt)
@@ -259,7 +263,7 @@ export const makePlanner = Effect.gen(function* () {
     for (const message of job.known) draft.remember(message)
 
     closeClaim(job, plan)
-    if (job.locked) catchUp(job, plan, aheadUntil)
+
     if (job.deliveries.length > 0 && draft.base.version === 0) {
       // A delivery is taken once because its actor's version moves, so the actor must have a version first.
       draft.changed = slot.hasDeliveries = plan.continues = true
@@ -278,7 +282,8 @@ export const makePlanner = Effect.gen(function* () {
         plan.answers.push(answer(job, plan, ticket, append))
       }
     }
-    claimNext(job, plan)
+    if (job.locked) catchUp(job, plan, aheadUntil)
+    if (!plan.continues) claimNext(job, plan)
     keepOrRelease(slot, plan)
     if (plan.claims) slots.running.add(slot)
     draft.seal()
@@ -304,7 +309,7 @@ export const makePlanner = Effect.gen(function* () {
      */
     planLocked(jobs: ReadonlyArray<Job>): void {
       const until = clock.nowUnsafe() + TIME_SLICE
-      for (const job of jobs) plan(job, job.slot.isSlow || hasCommitActions(job) ? -Infinity : until)
+      for (const job of jobs) plan(job, job.slot.slowUntil > until || hasCommitActions(job) ? -Infinity : until)
     },
 
     /** Takes back a plan that will not be stored. Turns that ran ahead are dropped, and cost no attempt. */

@@ -77,7 +77,7 @@ export const makeReads = Effect.fnUntraced(function* (wantsToRun: (slot: Slot, r
 
   /** Messages that may have been stored without an answer, or finished elsewhere. */
   function idsToCheck({ slot, tickets, fresh }: Job): Array<string> {
-    const ids = tickets.filter(({ doubtedIn }) => doubtedIn !== undefined).map(({ envelope }) => envelope.id)
+    const ids = tickets.filter(({ doubt }) => doubt !== undefined).map(({ envelope }) => envelope.id)
     const row = slot.row!
     for (const [id, waiting] of (fresh && slot.waiters) || []) {
       const { instanceId, sequence } = waiting.values().next().value!.message!
@@ -143,7 +143,7 @@ export const makeReads = Effect.fnUntraced(function* (wantsToRun: (slot: Slot, r
       needsRow(job) ||
       job.takesDeliveries ||
       job.visits.length > 0 ||
-      job.tickets.some(({ envelope, doubtedIn }) => envelope.idempotencyKey !== null || doubtedIn !== undefined) ||
+      job.tickets.some(({ envelope, doubt }) => envelope.idempotencyKey !== null || doubt !== undefined) ||
       rangeToRead(job) !== undefined,
 
     read,

@@ -199,7 +199,7 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
     for (const ticket of job.tickets) {
       if (ticket.phase !== "writing") continue
       ticket.phase = "queued"
-      if (inDoubt) ticket.doubtedIn ??= plan!.draft.base.version === 0 ? "" : plan!.draft.base.id
+      if (inDoubt) ticket.doubt ??= { instanceId: plan!.draft.row.id, since: plan!.draft.now }
       if (!ticket.withdrawn) continue
       slots.removeTicket(slot, ticket)
       news.replies.push(() => ticket.reply(undefined))
@@ -251,7 +251,7 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
       if (kind !== "refused" || !((alone && slot.strikes > 2) || error instanceof UnsupportedDatabase)) return
       const failure = error instanceof UnsupportedDatabase ? error : databaseFailed(error)
       for (const ticket of job.tickets)
-        if (ticket.doubtedIn === undefined) answerTicket(slot, news.replies, ticket, failure)
+        if (ticket.doubt === undefined) answerTicket(slot, news.replies, ticket, failure)
       if (!slot.claim && !slot.hasWaiters && !slot.leaving && slot.tickets.size === 0) {
         // Nothing here depends on it any more, and whatever is stored will be found again.
         turns.retire(slot)

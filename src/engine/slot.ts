@@ -13,8 +13,8 @@ export interface Ticket {
   readonly waits: boolean
   /** While "queued", and never doubted, no message exists and none will unless the ticket stays in its slot. */
   phase: "queued" | "writing" | "stored" | "refused"
-  /** The incarnation, or "" for a new actor, to which a write of it was sent that was never answered. */
-  doubtedIn: string | undefined
+  /** Set once a write of it was sent and never answered. */
+  doubt: { readonly instanceId: string; readonly since: number } | undefined
   /** The stored message, which is an earlier one if the key was taken. */
   message: MessageRow | undefined
   withdrawn: boolean
@@ -102,8 +102,8 @@ export class Slot implements Address {
   /** Until then, even fresh images went out of date, so drafts are made under the row lock. */
   contendedUntil = 0
 
-  /** Its last turn that ran ahead took longer than a time slice. */
-  isSlow = false
+  /** Until then its turns count as slow, because one that ran ahead took longer than a time slice. */
+  slowUntil = 0
 
   usedAt = 0
   /** The size of the state that the cache has counted. */

@@ -79,7 +79,7 @@ const make = Effect.gen(function* () {
     ...every(
       "Watchman",
       watchInterval,
-      Effect.flatMap(watchman.checkPeers, (reaped) => (reaped > 0 ? actors.relay : Effect.void)),
+      Effect.flatMap(watchman.checkPeers, (reaped) => (reaped > 0 ? Effect.asVoid(actors.relay) : Effect.void)),
     ),
     ...every("ProcessCleanup", cleanupInterval, reaper.reapStale),
     ...every("UnservedWork", polls ? 60_000 : 0, Effect.delay(watchman.reportUnserved, UNSERVED_AFTER)),
