@@ -101,6 +101,18 @@ function makeWorld(api: (typeof apis)[number], location, database) {
       return gate
     },
 
+    /** Holds an actor's row, and on SQLite the whole database, in someone else's long transaction. */
+    async lock(actorId: string, actorType = "Journal") {
+      const gate = world.gate()
+      const other = openDatabase(location)
+      const statement = "UPDATE solid_objects_instances SET updated_at = 0 WHERE actor_type = ? AND actor_id = ?"
+      const ended = other
+        .transaction((connection) => connection.run(statement, [actorType, actorId]).then(gate.pass))
+        .finally(() => other.close())
+      await gate.reached()
+      return { release: () => (gate.open(), ended) }
+    },
+
     /** Starts a runtime with this code and any options, under their Promise names. `roles: false` runs no role. */
     async start({ actors, effects, effectOptions, commitActions, at, ...options }: Code & Record<string, any> = {}) {
       const own = recorder()

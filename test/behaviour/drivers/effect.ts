@@ -165,11 +165,13 @@ function codeLayer(family, { actors = [], effects, effectOptions, commitActions 
   )
 }
 
-export async function startEffectDriver(location, { code, log, ...options }): Promise<Driver> {
+/** `through` is a Layer between the runtime and its `SqlClient`. */
+export async function startEffectDriver(location, { code, log, through = Layer.empty, ...options }): Promise<Driver> {
   const scope = Scope.makeUnsafe()
   const logger = Logger.make(({ logLevel, message }) => log(logLevel.toLowerCase(), [message].flat()[0]))
   const layer = codeLayer(location.family, code).pipe(
     Layer.provideMerge(SolidObjects.layer(respell(options))),
+    Layer.provideMerge(through),
     Layer.provideMerge(sqlLayer(location)),
     Layer.provideMerge(Logger.layer([logger])),
   )
