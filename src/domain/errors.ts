@@ -19,7 +19,10 @@ Object.defineProperty(SolidObjectsError.prototype, "name", {
 })
 
 /** Throw this, or a subclass, to make a message or an effect dead at once instead of retrying it. */
-export class NonRetryableError extends SolidObjectsError {}
+export class NonRetryableError extends SolidObjectsError {
+  /** Only a type: without it, every error would pass for one of these. */
+  declare readonly "~solid-objects/NonRetryable": true
+}
 
 /** The call that an error is about. */
 export interface CallDetails {

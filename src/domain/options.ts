@@ -35,10 +35,11 @@ function editDistance(a: string, b: string): number {
 
 /** " Did you mean ...?" for the candidate nearest to a misspelt name, or nothing when there are no candidates. */
 export function suggest(name: string, candidates: Iterable<string>): string {
-  const typed = name.slice(0, 64).toLowerCase()
+  const stem = (text: string): string => text.toLowerCase().replace(/milliseconds$/, "")
+  const typed = stem(name.slice(0, 64))
   let nearest = { candidate: "", distance: Infinity }
   for (const candidate of candidates) {
-    const known = candidate.toLowerCase()
+    const known = stem(candidate)
     const [short, long] = typed.length < known.length ? [typed, known] : [known, typed]
     // A dropped or added suffix, such as a unit, is a smaller mistake than its length suggests.
     const asPrefix = editDistance(short, long.slice(0, short.length)) + 1 + (long.length - short.length) / 8

@@ -105,7 +105,7 @@ const make = Effect.gen(function* () {
       else settle.failed(job, news, error, kind, jobs.length === 1)
     }
     for (const { slot } of jobs) handBack(slot)
-    slots.trimIfOver()
+    slots.trimIfOver(jobs.length)
     settle.tell(news)
     settled.fire()
     if (lastFailure !== undefined) return yield* Effect.fail(lastFailure)

@@ -76,6 +76,7 @@ const make = Effect.gen(function* () {
     // The latch resumes this on the stack of whoever is making a slot, before that slot has its work.
     yield* Effect.yieldNow
     const now = clock.nowUnsafe()
+    slots.trimIfOver()
     let next = now + longestRest
     for (const slot of slots.all.values()) next = Math.min(next, tend(slot, now))
     yield* Effect.sleep(Math.max(next - now, shortestRest))

@@ -50,7 +50,7 @@ const make = Effect.gen(function* () {
   let pendingTickets = 0
   let pendingBytes = 0
   let cachedBytes = 0
-  let trimAbove = settings.maxCachedActivations
+  let flushedSinceTrim = 0
 
   function laneOf(slot: Slot): Lane {
     if (slot.suspect || commitActionsOf(slot.claim?.outcomes?.[0]).length > 0) return "solo"
@@ -92,7 +92,7 @@ const make = Effect.gen(function* () {
         markDirty(slot)
       }
     }
-    trimAbove = Math.max(settings.maxCachedActivations, Math.ceil(all.size * 1.05) - 1)
+    flushedSinceTrim = 0
   }
 
   function slotOf(address: Address): Slot {
@@ -181,10 +181,11 @@ const make = Effect.gen(function* () {
       slot.weight = weight
     },
 
-    /** Keeps the cache within its bounds. */
-    trimIfOver(): void {
-      if (all.size <= settings.maxCachedActivations) trimAbove = settings.maxCachedActivations
-      if (all.size > trimAbove || cachedBytes > MAX_CACHED_BYTES) trim()
+    /** Keeps the cache within its bounds. Busy slots cannot go, so it looks again only once enough have been flushed. */
+    trimIfOver(flushed = Infinity): void {
+      flushedSinceTrim += flushed
+      const isOver = all.size > settings.maxCachedActivations || cachedBytes > MAX_CACHED_BYTES
+      if (isOver && flushedSinceTrim >= all.size / 20) trim()
     },
   }
 })

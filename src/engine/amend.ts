@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import * as Semaphore from "effect/Semaphore"
 import type { SqlError } from "effect/sql/SqlError"
 import type { Address } from "../domain/address.ts"
 import { Draft } from "../domain/draft.ts"
@@ -15,6 +16,8 @@ import { readKeyedMessages } from "../store/messages.ts"
 import { aboutMessage } from "./report.ts"
 import { Slots } from "./Slots.ts"
 
+const writers = new WeakMap<object, Semaphore.Semaphore>()
+
 /** Changes to an actor from inside someone else's `sql.withTransaction`, which commit or roll back with it. */
 export const makeAmend = Effect.gen(function* () {
   const database = yield* Database
@@ -24,12 +27,23 @@ export const makeAmend = Effect.gen(function* () {
   const wakeUp = yield* WakeUp
   const slots = yield* Slots
 
+  /** A row lock keeps other transactions out, but not other fibers of the same one. This does, from lock to write. */
+  const exclusive = <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
+    Effect.flatMap(Effect.serviceOption(database.sql.transactionService), (transaction) => {
+      if (transaction._tag === "None") return effect
+      const [connection] = transaction.value
+      if (!writers.has(connection)) writers.set(connection, Semaphore.makeUnsafe(1))
+      return writers.get(connection)!.withPermit(effect)
+    })
+
   /** Applies `change` to a row that the session has locked, and tells the engine once the transaction commits. */
   const amend = Effect.fnUntraced(function* <A>(session: Session, row: InstanceRow, change: (draft: Draft) => A) {
     const draft = new Draft(row, [], yield* clock.now)
     const result = change(draft)
     if (!draft.changed) return result
-    yield* writeDrafts(session, [draft.seal()], false)
+    const stored = yield* writeDrafts(session, [draft.seal()], false)
+    if (stored.length === 0)
+      return yield* Effect.die(new Error("An actor's row changed while this transaction held its lock"))
     yield* database.sql.afterCommit(
       Effect.sync(() => {
         slots.invalidate(row)
@@ -63,5 +77,5 @@ export const makeAmend = Effect.gen(function* () {
     return message instanceof Error ? yield* message : message
   })
 
-  return { amend, enqueue }
+  return { amend, exclusive, enqueue: (...args: Parameters<typeof enqueue>) => exclusive(enqueue(...args)) }
 })

@@ -229,7 +229,11 @@ const make = Effect.gen(function* () {
       yield* authorization.require("destroy", { ...address, authorizationContext: yield* contextOf(options) })
       const row = yield* direct(
         database.transaction((session) =>
-          Effect.tap(lockInstance(session, address), (found) => (found ? deleteInstance(session, found) : Effect.void)),
+          amend.exclusive(
+            Effect.tap(lockInstance(session, address), (found) =>
+              found ? deleteInstance(session, found) : Effect.void,
+            ),
+          ),
         ),
       )
       if (!row) return false

@@ -51,6 +51,10 @@ export const makePlanner = Effect.gen(function* () {
     (mode.workers > 0 || awaited > row.doneSequence || isDriven(slot)) &&
     registry.actors.get(slot.actorType) !== undefined
 
+  /** Callers bring their own concurrency. Work that nobody waits for shares the workers'. */
+  const hasRoom = (slot: Slot): boolean =>
+    slot.pass !== undefined || slots.running.size < settings.maxConcurrentActors * mode.workers
+
   const mayClaim = (slot: Slot, { row, now }: Draft): boolean =>
     !row.claimed && row.pausedAt === null && !slot.leaving && !isHeldByAnother(row, me, now)
 
@@ -89,7 +93,7 @@ export const makePlanner = Effect.gen(function* () {
     if (!awaited && (mode.workers === 0 || settings.maxInterruptedAttempts > 0)) return false
     if (!message || draft.row.attempts > 0 || !mayClaim(slot, draft) || (message.availableAt ?? 0) > draft.now)
       return false
-    if (draft.bytes >= BATCH.bytes || clock.nowUnsafe() > until) return false
+    if (draft.bytes >= BATCH.bytes || clock.nowUnsafe() > until || !(awaited || hasRoom(slot))) return false
     const definition = registry.actors.get(slot.actorType)
     if (!definition || (slot.resident ? slot.resident.activation.spoiled : definition.hasHooks)) return false
     const generation = draft.row.generation + (isLeasedTo(draft.row, me, draft.now) ? 0 : 1)
@@ -208,8 +212,7 @@ export const makePlanner = Effect.gen(function* () {
       return draft.postpone(now)
     }
     if (readyAt === undefined || slot.resident?.activation.spoiled) return void (plan.continues = true)
-    const hasRoom = slot.pass || slots.running.size < settings.maxConcurrentActors * mode.workers
-    if (!hasRoom && awaited <= row.doneSequence && !isDriven(slot)) return void (mode.saturated = true)
+    if (!hasRoom(slot) && awaited <= row.doneSequence && !isDriven(slot)) return void (mode.saturated = true)
     lease(slot, draft)
     draft.claim()
     plan.claims = true

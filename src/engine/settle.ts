@@ -159,7 +159,7 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
     slot.row = draft.row
     slot.mailbox = draft.mailbox
     if (slot.mailbox.length > MAX_MAILBOX_IN_MEMORY) slot.mailbox.length = MAX_MAILBOX_IN_MEMORY
-    slot.strikes = slot.lockouts = 0
+    slot.strikes = slot.refusals = slot.lockouts = 0
     slot.suspect = false
     slots.weigh(slot)
     if (draft.turns.length > 0 || draft.inserted.length > 0) {
@@ -246,16 +246,17 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
       if (kind === "unavailable") return
       if (kind === "refused" && wasWriting && hasCommitActions(job)) return failCommitActions(job, error)
       slot.suspect = ++slot.strikes > 1
+      slot.refusals = kind === "refused" && alone ? slot.refusals + 1 : 0
       endVisits(job, undefined, news.replies)
       // A refusal is this actor's own once it has been repeated with no neighbours.
-      if (kind !== "refused" || !((alone && slot.strikes > 2) || error instanceof UnsupportedDatabase)) return
+      if (kind !== "refused" || !(slot.refusals > 1 || error instanceof UnsupportedDatabase)) return
       const failure = error instanceof UnsupportedDatabase ? error : databaseFailed(error)
       for (const ticket of job.tickets)
         if (ticket.doubt === undefined) answerTicket(slot, news.replies, ticket, failure)
       if (!slot.claim && !slot.hasWaiters && !slot.leaving && slot.tickets.size === 0) {
         // Nothing here depends on it any more, and whatever is stored will be found again.
         turns.retire(slot)
-        slot.strikes = slot.lockouts = 0
+        slot.strikes = slot.refusals = slot.lockouts = 0
         slot.suspect = slot.hasDeliveries = slot.dirtiedInFlight = false
         slot.row = undefined
       }

@@ -93,6 +93,8 @@ export class Slot implements Address {
   dirtiedInFlight = false
   /** Flushes in a row that failed. */
   strikes = 0
+  /** Those of them, in a row, that the database refused although the actor had them to itself. */
+  refusals = 0
   /** Flushes in a row that found the row changed or locked. */
   lockouts = 0
   /** Its last flush failed in a way that may have been this actor's fault. */

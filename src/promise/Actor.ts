@@ -161,9 +161,9 @@ export abstract class Actor {
   }
 
   /** Stages a reminder: `this.schedule({ at }).expire({ id })`. */
-  schedule<A extends Actor>(this: A, options: ScheduleOptions): StagedOperations<A, ReminderHandle> {
+  schedule<A>(this: { [Name in keyof A]: A[Name] }, options: ScheduleOptions): StagedOperations<A, ReminderHandle> {
     checkOptions("schedule", options, scheduleRules)
-    return dispatcher((this as Actor).#inTurn("schedule").schedule(options))
+    return dispatcher((this as object as Actor).#inTurn("schedule").schedule(options))
   }
 
   /** Cancels a reminder, if it is armed. */

@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import type * as Option from "effect/Option"
 import * as Record from "effect/Record"
 import type * as Schedule from "effect/Schedule"
+import * as Schema from "effect/Schema"
 import { captureServices } from "../actor/effect/services.ts"
 import { aDuration, aSchedule, millisecondsOf } from "../actor/effect/schemas.ts"
 import type { IdentifyOperator } from "../admin/audit.ts"
@@ -111,12 +112,16 @@ export const limitsConfig: Config.Config<Limits> = Config.map(
       tunableNames
         .filter((name) => !isByType(name))
         .map((name) => {
-          const read: (variable: string) => Config.Config<unknown> = isDuration(name)
-            ? Config.Duration
+          const type: Schema.Codec<unknown, unknown> = isDuration(name)
+            ? Schema.DurationFromString
             : name === "tableNamePrefix"
-              ? Config.String
-              : Config.Int
-          return [spell(name), Config.option(read(variableOf(spell(name))))]
+              ? Schema.String
+              : Schema.Int
+          const inRange = Schema.makeFilter((value: unknown) => {
+            const expected = rules[spell(name)]!(value)
+            return expected === undefined || `Expected ${expected}`
+          })
+          return [spell(name), Config.option(Config.schema(type.check(inRange), variableOf(spell(name))))]
         }),
     ),
   ),

@@ -54,8 +54,7 @@ export const readSchemaVersion = Effect.fnUntraced(function* (session: Session, 
   )
   if (!existing.some(({ name }) => name === wanted[0])) return yield* foreign
   const [marker] = yield* session.query("SELECT * FROM {schema}")
-  // Only MySQL can stop between making the marker table and filling it.
-  if (marker === undefined && session.family === "mysql" && existing.length === 1) return 0
+
   if (marker?.product !== PRODUCT) return yield* foreign
   const version = Number(marker.version)
   if (version <= SCHEMA_VERSION) return version
@@ -71,10 +70,9 @@ const migrate = Effect.fnUntraced(function* (session: Session, prefix: string) {
   const { family } = session
   const mark = (version: number) => session.run(statementsFor(family, markVersion, [{ product: PRODUCT, version }]))
   const from = yield* readSchemaVersion(session, prefix)
-  if (from === 0) {
-    yield* session.query(createTable(family, schema)[0]!)
-    yield* mark(0)
-  }
+  // MySQL could stop between two statements, so there the marker table is made with its row.
+  if (from === 0 && family === "mysql")
+    yield* session.query(`${createTable(family, schema)[0]!} IGNORE SELECT ? AS product, 0 AS version`, [PRODUCT])
   for (let version = from; version < SCHEMA_VERSION; version++) {
     for (const statement of steps[version]!(family)) yield* session.query(statement)
     yield* mark(version + 1)
