@@ -10,6 +10,8 @@ import * as ManagedRuntime from "effect/ManagedRuntime"
 import * as Metric from "effect/Metric"
 import * as PrometheusMetrics from "effect/observability/PrometheusMetrics"
 import * as Option from "effect/Option"
+import * as References from "effect/References"
+import { databaseUp } from "../admin/telemetry/gauges.ts"
 import { layer, Metrics } from "../admin/telemetry/Metrics.ts"
 import { layerOtlp, type OtlpOptions } from "../admin/telemetry/otlp.ts"
 import { errorName } from "../domain/failure.ts"
@@ -58,7 +60,7 @@ export function createTelemetry(options: TelemetryOptions = {}): RuntimeTelemetr
   const exporter = ManagedRuntime.make(
     Layer.provideMerge(exporterOf(options), Layer.succeed(Metric.MetricRegistry, new Map())),
   )
-  let scrape = PrometheusMetrics.format()
+  let scrape = Effect.andThen(Metric.update(databaseUp, 0), PrometheusMetrics.format())
   let isTaken = false
 
   return {
@@ -67,7 +69,8 @@ export function createTelemetry(options: TelemetryOptions = {}): RuntimeTelemetr
       isTaken = true
       const metrics = layer({ gaugeInterval: options.gaugeIntervalMilliseconds })
       return {
-        below: Layer.effectContext(exporter.contextEffect),
+        // The engine makes its own spans. Those of the SQL driver would hold the text of statements and errors.
+        below: Layer.merge(Layer.effectContext(exporter.contextEffect), Layer.succeed(References.TracerEnabled, false)),
         above: Layer.tap(metrics, (built) => Effect.sync(() => (scrape = Context.get(built, Metrics).prometheus))),
         close: () => exporter.dispose(),
       }
