@@ -42,7 +42,8 @@ function exitCodeOf(cause: Cause.Cause<unknown>): Effect.Effect<number, never, I
   if (error instanceof CliError.ShowHelp) return Effect.succeed(error.errors.length > 0 ? 2 : 0)
   if (error instanceof Stopped) return Effect.as(progress("Stopped before the command had finished."), 130)
   const { name, message } = summarize(error)
-  return Effect.as(progress(error instanceof CommandFailed ? message : `${name}: ${message}`), 1)
+  const hint = name === "Unauthorized" ? ' Commands ask with the authorization context { source: "cli" }.' : ""
+  return Effect.as(progress(error instanceof CommandFailed ? message : `${name}: ${message}${hint}`), 1)
 }
 
 const rules = {

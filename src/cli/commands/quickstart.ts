@@ -1,7 +1,6 @@
 import * as Command from "effect/cli/Command"
-import * as Flag from "effect/cli/Flag"
 import * as Effect from "effect/Effect"
-import { countFlag, switchFlag } from "../flags.ts"
+import { countFlag, optional, switchFlag } from "../flags.ts"
 import { CommandFailed, print, printJson, progress, unlessStopped } from "../Invocation.ts"
 
 const CONCURRENCY = 64
@@ -12,11 +11,11 @@ const figure = (value: number): string => value.toLocaleString("en-US")
 export const quickstart = Command.make(
   "quickstart",
   {
-    seats: countFlag("seats", 1_000_000, "Seats on sale (default 4,000)").pipe(Flag.withDefault(4_000)),
-    processes: countFlag("processes", 16, "Selling processes (default 3)").pipe(Flag.withDefault(3)),
+    seats: optional(countFlag("seats", 1_000_000), "Seats on sale (default: 4,000)"),
+    processes: optional(countFlag("processes", 16), "Selling processes (default: 3)"),
     json: switchFlag("json", "Print the result as JSON"),
   },
-  Effect.fnUntraced(function* ({ seats, processes, json }) {
+  Effect.fnUntraced(function* ({ seats = 4_000, processes = 3, json }) {
     const buyers = Math.ceil((seats * BUYERS_PER_SEAT) / processes)
     yield* progress(
       `${figure(buyers * processes)} buyers race for ${figure(seats)} seats: ` +
