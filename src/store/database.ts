@@ -2,6 +2,7 @@ import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as References from "effect/References"
 import * as Scope from "effect/Scope"
 import * as SqlClient from "effect/sql/SqlClient"
 import type { SqlError } from "effect/sql/SqlError"
@@ -74,13 +75,17 @@ const make = Effect.gen(function* () {
     )
 
   const sharedTransaction: Use = (use) =>
-    waitingForLock((started) =>
-      Effect.flatMap(Effect.service(sql.transactionService), ([connection]) => {
-        const session = open(connection)
-        return Effect.flatMap(session.lockShared, () => (started(), use(session)))
-      }).pipe(
-        (body) => sql.withTransaction(body as Effect.Effect<never, SqlError>),
-        Effect.provideService(SqlClient.BeginTransaction, dialect.beginShared),
+    Effect.flatMap(Effect.service(References.TracerEnabled), (tracing) =>
+      waitingForLock((started) =>
+        Effect.flatMap(Effect.service(sql.transactionService), ([connection]) => {
+          const session = open(connection)
+          return Effect.flatMap(session.lockShared, () => (started(), Effect.withTracerEnabled(use(session), tracing)))
+        }).pipe(
+          (body) => sql.withTransaction(body as Effect.Effect<never, SqlError>),
+          Effect.provideService(SqlClient.BeginTransaction, dialect.beginShared),
+          // The client's span would end with the text of whatever failed inside it.
+          Effect.withTracerEnabled(false),
+        ),
       ),
     )
 
