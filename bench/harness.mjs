@@ -20,7 +20,7 @@ export async function main({ driver, databases, flags = {} }, measure) {
   let ok = false
   try {
     const options = parseOptions(databases, flags)
-    const limit = options.warmup + options.seconds + 90
+    const limit = options.warmup + options.seconds + 300
     const result = await Promise.race([
       measure(options),
       sleep(limit * 1000).then(() => Promise.reject(new Error(`no result after ${limit} s`))),

@@ -25,23 +25,25 @@ export function createBench({ seconds, warmup, repeats, profile }) {
   }
 
   /** The run with the median rate; of two in the middle, the slower. */
-  async function median(driver, work, nodeFlags = []) {
+  async function median(driver, work, { nodeFlags = [], through = (url, use) => use(url) } = {}) {
+    const runOn = (url) => runDriver(driver, { seconds, warmup, ...work, url }, nodeFlags)
     const runs = []
     while (runs.length < repeats) {
-      runs.push(await withDatabase(work.db, (url) => runDriver(driver, { ...work, url, seconds, warmup }, nodeFlags)))
+      runs.push(await withDatabase(work.db, (url) => through(url, runOn)))
     }
     return runs.toSorted((a, b) => a.opsPerSecond - b.opsPerSecond)[Math.floor((repeats - 1) / 2)]
   }
 
   return {
     withDatabase,
-    /** Measures `ours/<name>.mjs`. Each key of `work` becomes a flag of the driver. */
-    ours: (name, work) => median(`ours/${name}.mjs`, work, profile ? ["--cpu-prof"] : []),
+    /** Measures `ours/<name>.mjs`. Each key of `work` becomes a flag of the driver. `through` can put a proxy between. */
+    ours: (name, work, { through } = {}) =>
+      median(`ours/${name}.mjs`, work, { through, nodeFlags: profile ? ["--cpu-prof"] : [] }),
     /** Measures `peers/<name>.mjs`, once for each distinct `work`. */
-    async peer(name, work) {
+    async peer(name, work, { through } = {}) {
       installDependencies(join(import.meta.dirname, "peers"))
-      const key = JSON.stringify([name, work])
-      if (!peerResults.has(key)) peerResults.set(key, await median(`peers/${name}.mjs`, work))
+      const key = JSON.stringify([name, work, through !== undefined])
+      if (!peerResults.has(key)) peerResults.set(key, await median(`peers/${name}.mjs`, work, { through }))
       return peerResults.get(key)
     },
     close: () => Promise.all(servers.values().map((server) => server.close())),

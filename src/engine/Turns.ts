@@ -70,7 +70,8 @@ const make = Effect.gen(function* () {
   // Turns that cannot suspend follow the claimed one without waiting for its commit.
   function runFollowers(slot: Slot, resident: Resident, first: Outcome): Array<Outcome> {
     const outcomes = [first]
-    if (slot.careful || commitActionsOf(first).length > 0 || slots.mode.closing) return outcomes
+    if (slot.careful || slot.row!.pausedAt !== null || commitActionsOf(first).length > 0 || slots.mode.closing)
+      return outcomes
     const startedAt = clock.nowUnsafe()
     const budget = settings.maxMessagesPerActivationPass - (slot.pass?.turns ?? 0)
     const through = slots.mode.workers > 0 || slot.visits ? Infinity : slot.awaitedThrough

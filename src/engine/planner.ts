@@ -67,6 +67,8 @@ export const makePlanner = Effect.gen(function* () {
       plan.closes = finished
       if (finished.setupFailure) return draft.unclaim()
       for (const outcome of finished.outcomes!) {
+        // A pause lets the claimed turn commit, and none of those that followed it.
+        if (!draft.row.claimed && draft.row.pausedAt !== null) return void (plan.letsGo = true)
         if (!draft.row.claimed) draft.claim()
         draft.finish(outcome)
       }
@@ -228,7 +230,7 @@ export const makePlanner = Effect.gen(function* () {
       const isWanted = (!slot.evict || draft.turns.length > 0) && registry.actors.get(slot.actorType) !== undefined
       const keepsIdle =
         isWanted && mode.keepers > 0 && !mode.closing && settings.idleDeactivationTimeoutMilliseconds > 0
-      plan.letsGo =
+      plan.letsGo ||=
         plan.yields || resident.activation.spoiled || resident.deferred !== undefined || !(keepsIdle || plan.continues)
     }
     const hasHookToRun = slot.leaving === "hook" || resident?.activation.definition.hasHooks
