@@ -1,6 +1,6 @@
 import { expect } from "@effect/vitest"
 import { SyncEnqueueTimeout, SyncInsideTransaction, SyncTimeout } from "solid-objects/core"
-import { behaviour, failureOf } from "./harness.ts"
+import { behaviour, failureOf, failureOnceStored } from "./harness.ts"
 import { entriesOf, inAnHour, Journal, journal } from "./journal.ts"
 
 const briefly = { timeoutMilliseconds: 100 }
@@ -20,19 +20,20 @@ behaviour("deadlines", (it) => {
     const Gated = journal(gate)
     const book = (await world.start({ actors: [Gated], roles: false })).ref(Gated, "a")
     await book.write()
-    const error = await failureOf(book.writeSlowly({}, { timeoutMilliseconds: 500 }))
+    const error = await failureOnceStored(() => book.writeSlowly({}, { timeoutMilliseconds: 200 }))
     expect(error).toBeInstanceOf(SyncTimeout)
     const message = error.messageReference
     expect(error.details).toMatchObject({
       actorType: "Journal",
       actorId: "a",
       operation: "writeSlowly",
-      timeoutMilliseconds: 500,
+      timeoutMilliseconds: 200,
       messageId: message.id,
       requestId: message.requestId,
       sequence: 2n,
       blocker: null,
     })
+    await gate.reached()
     expect((await timeoutOf(message)).details).toMatchObject({ status: "claimed", waitingOn: "messageClaimed" })
     expect(world.named("sync.timeout", { messageId: message.id })).not.toEqual([])
     gate.open()

@@ -36,6 +36,11 @@ export const failureOf = (promise: Promise<unknown>): Promise<any> =>
     (error) => error,
   )
 
+/** The same for a call with a short deadline, repeated for as long as a slow machine fails to store it in time. */
+export function failureOnceStored(call: () => Promise<unknown>): Promise<any> {
+  return until(() => failureOf(call()).then((error) => error.name !== "SyncEnqueueTimeout" && error))
+}
+
 /** Events by their name after `solid_objects.`, and log entries. */
 function recorder() {
   const events: Array<any> = []

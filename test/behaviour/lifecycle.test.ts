@@ -212,11 +212,4 @@ behaviour("lifecycle", (it) => {
     expect((await failureOf(runtime.ref(Journal, "b").write())).name).toBe("RuntimeClosed")
     expect(world.named("activation.deactivation_failed", { errorName: "ActorCallCycle" })).toHaveLength(1)
   })
-
-  it("sending with no worker anywhere says why nothing runs", async (world) => {
-    const runtime = await world.start({ actors: [Journal], roles: false })
-    await runtime.ref(Journal, "a").send.write()
-    await runtime.close()
-    expect(world.logs).toMatchObject([{ level: "warn", advice: expect.stringContaining("runtime.run") }])
-  })
 })

@@ -243,7 +243,7 @@ behaviour("messages", (it) => {
       operations: {
         call: async (_, self) => self.ref(Journal, "a").write(),
         callSelf: async (_, self) => self.ref(Caller, self.actorId).call(),
-        post: async (_, self) => void (await self.ref(Journal, "a").send.write()),
+        post: async (_, self) => (await self.ref(Journal, "a").send.write()).id,
         remove: async (_, self) => self.ref(Journal, "a").destroy(),
       },
     }

@@ -4,9 +4,9 @@ import { TestClock } from "effect/testing"
 import { setFlagsFromString } from "node:v8"
 import { runInNewContext } from "node:vm"
 import { Actor } from "solid-objects/effect"
-import { TestSolidObjects } from "solid-objects/effect/testing"
 import { range } from "../behaviour/journal.ts"
 import { clocked, handlers, Job } from "../support/clocked.ts"
+import { commitOf } from "../support/faultySql.ts"
 
 /** Job with a resource for each activation, and the ids of those that are open. */
 function tracked(work?) {
@@ -70,12 +70,20 @@ it.effect("a backlog across many ids keeps few states in memory, and none after 
       (id) => Effect.flatMap(Tiny.ref(id), (tiny) => tiny.send.touch(undefined, { delay: 1 })),
       { concurrency: 200, discard: true },
     )
-    yield* Effect.andThen(TestClock.adjust(1), TestSolidObjects.settle)
+    yield* TestClock.adjust("1 second")
     expect(states).toHaveLength(500)
     expect(yield* alive).toBeLessThanOrEqual(50)
     yield* TestClock.adjust("31 seconds")
     expect(yield* alive).toBe(0)
-  }).pipe(Effect.provide(clocked({ maxCachedActivations: 50 }).layer(live)))
+  }).pipe(Effect.provide(clocked({ maxCachedActivations: 50 }).polling(live)))
+})
+
+it.effect("concurrent calls to many actors share their commits", () => {
+  const { polling, sql } = clocked()
+  return Effect.gen(function* () {
+    yield* Effect.forEach(range(64), (id) => Effect.flatMap(Job.ref(id), (job) => job.add()), together)
+    expect(sql.seen.filter(commitOf("solid_objects_messages")).length).toBeOneOf([1, 2, 3, 4])
+  }).pipe(Effect.provide(polling(Job.toLayer(handlers()))))
 })
 
 it.effect("one worker runs many actors at once, up to maxConcurrentActors", () => {

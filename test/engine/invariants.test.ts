@@ -1,7 +1,7 @@
 // The invariants of the write path. Both APIs share it, so these run through the one whose SqlClient can be wrapped.
 import { expect } from "@effect/vitest"
 import { EnqueueOutcomeUnknown, SyncEnqueueTimeout } from "solid-objects"
-import { behaviour, failureOf, until } from "../behaviour/harness.ts"
+import { behaviour, failureOf, failureOnceStored, until } from "../behaviour/harness.ts"
 import { entriesOf, Journal, journal, range } from "../behaviour/journal.ts"
 import { commitOf, faults, faultySql } from "../support/faultySql.ts"
 
@@ -26,15 +26,14 @@ const Stager = journal(undefined, {
 behaviour(
   "the write path",
   (it) => {
-    it("a warm call is one commit, a cold one at most two, and concurrent callers share theirs", async (world) => {
+    it("a warm call is one commit, and a cold one at most two", async (world) => {
       const { sql, ref } = await startFaulty(world, { roles: true })
-      const commitsFor = async (entry: string, ids) => {
-        await Promise.all(ids.map((id) => ref(Journal, id).write({ entry })))
+      const commitsFor = async (entry: string) => {
+        await ref(Journal, "a").write({ entry })
         return sql.seen.filter(commitOf(entry)).length
       }
-      expect(await commitsFor("COLD", ["a"])).toBeOneOf([1, 2])
-      expect(await commitsFor("WARM", ["a"])).toBe(1)
-      expect(await commitsFor("MANY", range(64))).toBeLessThanOrEqual(8)
+      expect(await commitsFor("COLD")).toBeOneOf([1, 2])
+      expect(await commitsFor("WARM")).toBe(1)
     })
 
     for (const operation of ["ahead", "suspending"]) {
@@ -197,7 +196,7 @@ behaviour(
       await book.write()
       const lost = sql.inject(commitOf("UNSURE"), faults.replyLost)
       const outage = sql.inject(() => lost.hits > 0, faults.down, Infinity)
-      const error = await failureOf(book.write({ entry: "UNSURE" }, { timeoutMilliseconds: 600 }))
+      const error = await failureOnceStored(() => book.write({ entry: "UNSURE" }, { timeoutMilliseconds: 200 }))
       expect(error).toBeInstanceOf(EnqueueOutcomeUnknown)
       outage.lift()
       expect(await (await book.findBy({ requestId: error.details.requestId })).wait()).toBe(2)

@@ -1,7 +1,7 @@
 import { expect, it } from "@effect/vitest"
 import * as exported from "solid-objects"
 import { Actor, InvalidActor, MessageReference, QueryMutatedState, SolidObjectsError } from "solid-objects"
-import { failureOf } from "../behaviour/harness.ts"
+import { failureOf, until } from "../behaviour/harness.ts"
 import { Counter, installed, running } from "./runtimes.ts"
 
 const stored = async (runtime) =>
@@ -52,7 +52,7 @@ it("fields and getters are queries, methods are operations, and both are inherit
     size: 1,
   })
   expect(await basket.send.add()).toBeInstanceOf(MessageReference)
-  expect(await basket).toBe(basket)
+  expect(await Promise.resolve(basket)).toBe(basket)
   expect([basket.actorType, basket.actorId]).toEqual(["Basket", "1"])
 })
 
@@ -64,10 +64,11 @@ it("the base class's members, hooks and queries are not operations", async () =>
 })
 
 it("#private members last as long as the activation, and are not stored", async () => {
-  const runtime = await installed()
+  const names = []
+  const runtime = await installed({ instrumentation: ({ name }) => names.push(name) })
   const cart = runtime.ref(Cart, "a")
   const stop = running(runtime)
-  await runtime.ref(Counter, "starts the worker").snapshot()
+  await until(() => names.includes("solid_objects.runtime.started"))
   expect([await cart.visit(), await cart.visit()]).toEqual([1, 2])
   expect(await stored(runtime)).toEqual({ count: 0, items: [], tags: ["new"] })
   await stop()
@@ -131,6 +132,24 @@ it("a snapshot refuses a getter that changes state, and a bad rejection code is 
   await expect(careless.snapshot()).rejects.toThrow(QueryMutatedState)
   expect((await failureOf(careless.decline())).details.name).toBe("InvalidRejectionCode")
   expect((await failureOf(careless.forget())).details.name).toBe("ScheduleWithoutOperation")
+})
+
+it("a constructor that throws spends no attempt, and a snapshot's getter is held to maxResultBytes", async () => {
+  const broken = new RangeError("No such id")
+  class Picky extends Counter {
+    constructor() {
+      super()
+      if (this.actorId === "bad") throw broken
+    }
+    get large() {
+      return "x".repeat(100)
+    }
+  }
+  const runtime = await installed({ maxResultBytes: 100 })
+  const message = await runtime.ref(Picky, "bad").send.add()
+  expect(await failureOf(message.wait())).toBe(broken)
+  expect(await message.outcome()).toEqual({ status: "ready", attempts: 0 })
+  await expect(runtime.ref(Picky, "good").snapshot()).rejects.toThrow("maxResultBytes")
 })
 
 it("a field that a migration leaves out takes its default, and a failed turn takes back the fields that it added", async () => {
@@ -228,7 +247,7 @@ const final =
 
 it("every error is a SolidObjectsError under its own name, and only the final ones are NonRetryableError", () => {
   for (const name of [...retryable, ...final]) {
-    const error = new exported[name]("Why")
+    const error = new (Reflect.get(exported, name))("Why")
     expect(error).toBeInstanceOf(SolidObjectsError)
     expect([error instanceof Error, error.name, error.message]).toEqual([true, name, "Why"])
     expect(error instanceof exported.NonRetryableError, name).toBe(final.includes(name))

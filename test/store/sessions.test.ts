@@ -110,6 +110,41 @@ behaviour(
       servers,
     )
 
+    it(
+      "the application's busy timeout is back after a call with a deadline met a lock",
+      async (world) => {
+        const runtime = await world.start({ actors: [Journal], roles: false })
+        const busyTimeout = () => runtime.transaction((connection) => connection.all("PRAGMA busy_timeout"))
+        const usual = await busyTimeout()
+        expect(usual[0].timeout).toBeGreaterThan(0)
+        await runtime.ref(Journal, "a").write()
+        const lock = await world.lock("a")
+        await expect(runtime.ref(Journal, "a").write({}, { timeoutMilliseconds: 50 })).rejects.toThrow(
+          "No message exists",
+        )
+        await lock.release()
+        expect(await busyTimeout()).toEqual(usual)
+      },
+      { families: ["sqlite"] },
+    )
+
+    it(
+      "claims go on while another session holds a snapshot open",
+      async (world) => {
+        const sender = await world.start({ actors: [Journal], roles: false })
+        const worker = await world.start({ actors: [Journal] })
+        await world.database.transaction(async (connection) => {
+          await connection.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+          const read = () => connection.all("SELECT * FROM solid_objects_instances")
+          await read()
+          await Promise.all(range(100).map((n) => sender.ref(Journal, n % 5).send.writeSlowly()))
+          await worker.event("message.completed", {}, 100)
+          expect(await read()).toEqual([])
+        })
+      },
+      { families: ["postgresql"] },
+    )
+
     it("with a large history and statistics from an empty queue, no read scans actors or messages", async (world) => {
       const { analyze, explain, scan } = plans[world.family]
       const first = await world.start({ actors: [Journal], roles: false })

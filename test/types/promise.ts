@@ -20,7 +20,7 @@ class Show extends Actor {
     this.sendTo(Show.ref("other")).hold({})
     return { ids: [id] }
   }
-  expire(_: { id: string }): void {}
+  expire(_hold: { id: string }): void {}
   protected override onActivate(): void {}
 }
 

@@ -45,24 +45,24 @@ export interface Message {
   actorType: string
   actorId: string
   sequence: bigint
-  status(options?: any): Promise<string>
-  result(options?: any): Promise<any>
-  wait(options?: any): Promise<any>
-  outcome(options?: any): Promise<any>
+  status: (options?: any) => Promise<string>
+  result: (options?: any) => Promise<any>
+  wait: (options?: any) => Promise<any>
+  outcome: (options?: any) => Promise<any>
 }
 
 /** Operations and queries are `ref.name(args, options)`, and sends are `ref.send.name(args, options)`. */
 export type Reference = Record<string, (args?: any, options?: any) => Promise<any>> & {
   send: Record<string, (args?: any, options?: any) => Promise<Message>>
-  snapshot(options?: any): Promise<any>
-  destroy(options?: any): Promise<boolean>
-  findBy(by: any): Promise<Message | undefined>
+  snapshot: (options?: any) => Promise<any>
+  destroy: (options?: any) => Promise<boolean>
+  findBy: (by: any) => Promise<Message | undefined>
 }
 
 /** Statements with `?` parameters. */
 export interface Connection {
-  run(sql: string, parameters?: Array<any>): Promise<unknown>
-  all(sql: string, parameters?: Array<any>): Promise<Array<any>>
+  run: (sql: string, parameters?: Array<any>) => Promise<unknown>
+  all: (sql: string, parameters?: Array<any>) => Promise<Array<any>>
 }
 
 /** The code that a runtime knows. */
@@ -77,12 +77,12 @@ export interface Code {
 }
 
 export interface Driver {
-  ref(actor: ActorSpec, id: any): Reference
-  register(code: Code): Promise<void>
+  ref: (actor: ActorSpec, id: any) => Reference
+  register: (code: Code) => Promise<void>
   /** A transaction of the application's, on the runtime's own database client. Use the `ref` that it gives. */
-  transaction<A>(body: (transaction: Connection & Pick<Driver, "ref">) => Promise<A>): Promise<A>
+  transaction: <A>(body: (transaction: Connection & Pick<Driver, "ref">) => Promise<A>) => Promise<A>
   /** The graceful shutdown. It may be called twice. */
-  close(): Promise<void>
+  close: () => Promise<void>
 }
 
 export const isAsync = (handler) => handler[Symbol.toStringTag] === "AsyncFunction"
