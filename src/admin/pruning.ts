@@ -10,8 +10,8 @@ import { Instrumentation } from "../services/Instrumentation.ts"
 import { Polling } from "../services/Polling.ts"
 import { Settings } from "../services/Settings.ts"
 import * as History from "../store/admin/history.ts"
-import { filterInstances, isExpired, listInstances, lockFreeInstances } from "../store/admin/instances.ts"
-import type { Clause, KeyPair } from "../store/admin/query.ts"
+import { isExpired, listInstances, lockFreeInstances } from "../store/admin/instances.ts"
+import { allOf, type Clause, type KeyPair } from "../store/admin/query.ts"
 import { findFiredReminders, readReminders } from "../store/admin/reminders.ts"
 import { writeDrafts } from "../store/drafts.ts"
 import { deleteInstance } from "../store/instances.ts"
@@ -146,8 +146,8 @@ export const makePruning = Effect.gen(function* () {
       const condition = isExpired(now - Math.ceil(retention), now)
       for (let after: KeyPair | undefined; ;) {
         const rows = yield* read((session) => listInstances(session, actorType, undefined, after, size))
-        const old = rows.filter(({ updatedAt }) => updatedAt <= now - retention)
-        const expired = yield* read((session) => filterInstances(session, old, condition))
+        const inPage = allOf(["i.actor_id <= ?", [rows.at(-1)?.actorId ?? ""]], condition)
+        const expired = yield* read((session) => listInstances(session, actorType, inPage, after, size))
         count += execute && expired.length > 0 ? yield* expire(expired, condition) : expired.length
         if (rows.length < size) break
         after = instanceKey(rows.at(-1)!)

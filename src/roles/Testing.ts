@@ -4,7 +4,9 @@ import * as Layer from "effect/Layer"
 import { aDate, makeAccess } from "../admin/access.ts"
 import { checkOptions, positiveInteger, rule } from "../domain/options.ts"
 import { makeDirect } from "../engine/lookups.ts"
+import { Mailroom } from "../engine/Mailroom.ts"
 import { Presence } from "../engine/Presence.ts"
+import { ShutdownBudget } from "../engine/ShutdownBudget.ts"
 import { Slots } from "../engine/Slots.ts"
 import type { UnavailableError } from "../services/ActorClient.ts"
 import { type WakeUpRole, wakeUpRoles } from "../services/WakeUp.ts"
@@ -51,6 +53,8 @@ export const TestingLive = Layer.effect(
   Testing,
   Effect.gen(function* () {
     const roles = yield* Roles
+    const mailroom = yield* Mailroom
+    const budget = yield* ShutdownBudget
     const presence = yield* Presence
     const slots = yield* Slots
     const direct = yield* makeDirect
@@ -84,10 +88,11 @@ export const TestingLive = Layer.effect(
 
       reset: Effect.fnUntraced(function* () {
         if (roles.areRunning()) throw new TypeError("reset would delete work under the running roles. Stop them first.")
+        yield* budget.spend(mailroom.drain)
         // The process registers again when it next takes a lease.
         yield* presence.stop
         yield* transact(deleteEverything)
-        for (const slot of slots.all.values()) slots.invalidate(slot)
+        for (const slot of slots.all.values()) (slot.isQuiet ? slots.forget : slots.invalidate)(slot)
       }),
     }
   }),

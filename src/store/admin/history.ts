@@ -45,7 +45,7 @@ export function expiredProcesses(family: Session["family"], cutoff: number, now:
     table: "processes",
     where: [
       `h.stopped_at <= ? AND ${claimsNo("effects")} AND ${claimsNo("broadcasts")}
-       AND ${none("{instances} o WHERE o.held_by = h.id AND (o.claimed = 1 OR o.lease_expires_at > ?)")}`,
+       AND ${none(`${viaIndex(family, "instances", "held")} WHERE held_by = h.id AND (claimed = 1 OR lease_expires_at > ?)`)}`,
       [cutoff, now],
     ],
   }
