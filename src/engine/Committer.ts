@@ -1,3 +1,4 @@
+import * as Cause from "effect/Cause"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
@@ -5,12 +6,12 @@ import * as FiberSet from "effect/FiberSet"
 import * as Layer from "effect/Layer"
 import * as Random from "effect/Random"
 import * as Schedule from "effect/Schedule"
-import { UnsupportedDatabase } from "../domain/errors.ts"
+import { LostActivation } from "../domain/errors.ts"
 import { errorName } from "../domain/failure.ts"
 import { Database } from "../services/Database.ts"
 import { Instrumentation } from "../services/Instrumentation.ts"
 import { Settings } from "../services/Settings.ts"
-import { errorOf, kindOf, sqlErrorIn } from "../store/failures.ts"
+import { errorOf, type FailureKind, kindOf, sqlErrorIn } from "../store/failures.ts"
 import { makeFlush } from "./flush.ts"
 import { BATCH, hasCommitActions, Job } from "./job.ts"
 import { makePlanner } from "./planner.ts"
@@ -24,6 +25,14 @@ const WIDTH: Record<Lane, number> = { shared: 2, locked: 1, solo: 4 }
 const MAX_ACTORS = 256
 const MAX_LOCKED_BACKOFF = 50
 const MAX_BACKOFF = 1_000
+
+/** What is not the database's doing is isolated like a refusal, unless a write is in doubt. */
+function kindOfFlush(error: unknown, jobs: ReadonlyArray<Job>): FailureKind {
+  if (error instanceof LostActivation) return "busy"
+  const mayBeDatabase =
+    sqlErrorIn(error) || Cause.isTimeoutError(error) || jobs.some(({ result }) => result === "writing")
+  return mayBeDatabase ? kindOf(error) : "refused"
+}
 
 const make = Effect.gen(function* () {
   const settings = yield* Settings
@@ -92,7 +101,7 @@ const make = Effect.gen(function* () {
     const exit = yield* Effect.exit(abandonAfter(flush(lane, jobs), patience))
     const news = new News()
     const error = Exit.isSuccess(exit) ? undefined : errorOf(exit.cause)
-    const kind = Exit.isSuccess(exit) ? undefined : error instanceof UnsupportedDatabase ? "refused" : kindOf(error)
+    const kind = Exit.isSuccess(exit) ? undefined : kindOfFlush(error, jobs)
     const isOurs = kind !== undefined && !jobs[0]!.actionFailure
     if (isOurs) {
       const attributes = { errorName: sqlErrorIn(error)?.reason._tag ?? errorName(error), kind, actors: jobs.length }

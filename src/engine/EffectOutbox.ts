@@ -5,6 +5,7 @@ import * as Layer from "effect/Layer"
 import { Registry } from "../actor/Registry.ts"
 import { type EffectEnding, interrupted, unstarted } from "../domain/effects.ts"
 import type { EventAttributes } from "../domain/events.ts"
+import { errorName } from "../domain/failure.ts"
 import type { DeliveryRow, EffectRow } from "../domain/records.ts"
 import { overriding, type RetryPolicy } from "../domain/retry.ts"
 import { Database } from "../services/Database.ts"
@@ -13,6 +14,7 @@ import { Instrumentation } from "../services/Instrumentation.ts"
 import { Settings } from "../services/Settings.ts"
 import { WakeUp } from "../services/WakeUp.ts"
 import { lockDueEffects, readClaims, readOrphanedEffects, writeEffects } from "../store/effects.ts"
+import { errorOf, kindOf } from "../store/failures.ts"
 import { BATCH } from "./job.ts"
 import { Presence } from "./Presence.ts"
 import { aboutActor } from "./report.ts"
@@ -40,6 +42,7 @@ const make = Effect.gen(function* () {
   const slots = yield* Slots
   /** Endings that are not stored yet, each with who hears whether its claim still stood. */
   const pending = new Map<EffectEnding, (stored: boolean) => void>()
+  let batchSize = BATCH.rows
   const nonEmpty = Latch.makeUnsafe()
   const empty = Latch.makeUnsafe(true)
 
@@ -88,15 +91,28 @@ const make = Effect.gen(function* () {
       }),
     )
 
+  /** Halves a refused batch until the ending at fault is alone, and then lets the others go first. */
+  function isolate([first, ...others]: ReadonlyArray<EffectEnding>, error: unknown): void {
+    batchSize = Math.ceil((others.length + 1) / 2)
+    if (!first || others.length > 0) return
+    const done = pending.get(first)!
+    pending.delete(first)
+    pending.set(first, done)
+    events.emit?.("database.flush_failed", { ...aboutEffect(first.row), kind: "refused", errorName: errorName(error) })
+  }
+
   const flush = Effect.gen(function* () {
     const batch: Array<EffectEnding> = []
     let bytes = 0
     for (const ending of pending.keys()) {
-      if (batch.length === BATCH.rows || bytes > BATCH.bytes) break
+      if (batch.length >= batchSize || bytes > BATCH.bytes) break
       batch.push(ending)
       bytes += (ending.row.result?.length ?? 0) + (ending.callback?.arguments.length ?? 0)
     }
-    const { stored, locked } = yield* abandonAfter(store(batch), patienceOf(settings))
+    const { stored, locked } = yield* Effect.onError(abandonAfter(store(batch), patienceOf(settings)), (cause) =>
+      Effect.sync(() => kindOf(errorOf(cause)) === "refused" && isolate(batch, errorOf(cause))),
+    )
+    batchSize = Math.min(2 * batchSize, BATCH.rows)
     for (const { row, callback } of stored) if (callback) slots.expectDeliveries(row)
     if (batch.some(({ row }) => row.status === "pending")) wakeUp.notify("effects")
     for (const ending of batch) {

@@ -42,7 +42,8 @@ export const makeDeadlines = Effect.gen(function* () {
     for (const { expire } of expired) expire()
     return next === Infinity ? woken : Effect.timeoutOption(woken, Math.max(Math.ceil(wakingAt - now()), 1))
   })
-  yield* Effect.forkScoped(Effect.forever(tick, { disableYield: true }), { startImmediately: true })
+  // It yields between ticks, so no deadline expires on the stack of the caller that starts one.
+  yield* Effect.forkScoped(Effect.forever(tick), { startImmediately: true })
 
   return {
     start(duration: number, expire: () => void): Deadline {

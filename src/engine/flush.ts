@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import { LostActivation } from "../domain/errors.ts"
 import { errorName } from "../domain/failure.ts"
 import { type JsonObject, parseFrozen } from "../domain/json.ts"
 import { commitActionsOf } from "../domain/outcome.ts"
@@ -16,6 +17,11 @@ import type { Lane } from "./Slots.ts"
 import { unknownCommitAction } from "./Turns.ts"
 
 const CONTENDED_FOR = 250
+
+const storesWithdrawn = ({ plan, tickets }: Job): boolean =>
+  plan!.answers.some((answer, index) => answer !== undefined && tickets[index]!.withdrawn)
+
+const turnNotStored = (): LostActivation => new LostActivation("The turn could not be stored with its commit actions.")
 
 /** One flush: read what is missing, draft, write. It leaves a result on each job, and tells nobody. */
 export const makeFlush = Effect.fnUntraced(function* (planner: Planner) {
@@ -35,7 +41,7 @@ export const makeFlush = Effect.fnUntraced(function* (planner: Planner) {
   /** The last moment at which a caller can be told that its message does not exist. */
   function beginWriting(job: Job): boolean {
     const { answers } = job.plan!
-    if (answers.some((answer, index) => answer !== undefined && job.tickets[index]!.withdrawn)) {
+    if (storesWithdrawn(job)) {
       planner.discard(job)
       job.result = "skipped"
       return false
@@ -104,6 +110,7 @@ export const makeFlush = Effect.fnUntraced(function* (planner: Planner) {
   })
 
   const draftUnderLock = Effect.fnUntraced(function* (session: Session, jobs: ReadonlyArray<Job>) {
+    for (const job of jobs) job.locked = false
     yield* reads.lockRows(session, jobs)
     const candidates = jobs.filter((job) => {
       if (job.locked) return true
@@ -116,12 +123,24 @@ export const makeFlush = Effect.fnUntraced(function* (planner: Planner) {
     planner.planLocked(candidates.filter((job) => job.locked || job.slot.row!.version === 0))
   })
 
+  /** Fails, and so rolls the actions back, unless the turn is stored with them. */
+  const writeWithActions = Effect.fnUntraced(function* (session: Session, job: Job) {
+    yield* runCommitActions(session, job)
+    // An action may have sent to its own actor, and a caller may have given up meanwhile.
+    if ((yield* verify(session, [job])).length > 0 || storesWithdrawn(job)) {
+      planner.discard(job)
+      yield* draftUnderLock(session, [job])
+    }
+    if (!job.plan?.closes) return yield* turnNotStored()
+    yield* write(session, [job])
+    if (job.result !== "writing") return yield* turnNotStored()
+  })
+
   const writeLocked = Effect.fnUntraced(function* (session: Session, jobs: ReadonlyArray<Job>) {
     const undrafted = jobs[0]!.plan ? yield* verify(session, jobs) : jobs
     if (undrafted.length > 0) yield* draftUnderLock(session, undrafted)
     const acting = jobs.find((job) => job.plan?.closes && hasCommitActions(job))
-    if (acting) yield* runCommitActions(session, acting)
-    yield* write(session, jobs)
+    yield* acting ? writeWithActions(session, acting) : write(session, jobs)
   })
 
   return Effect.fnUntraced(function* (lane: Lane, jobs: ReadonlyArray<Job>) {

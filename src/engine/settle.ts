@@ -238,6 +238,8 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
       const wasWriting = job.result === "writing"
       requeue(job, news, wasWriting && kind === "unavailable")
       slot.stale = true
+      // What was read after a commit action may have been that action's own writes, which are now rolled back.
+      if (hasCommitActions(job)) slot.mailbox = slot.mailbox.slice(0, 1)
       if (actionFailure) {
         const passes =
           sqlErrorIn(error) !== undefined && kindOf(error) !== "refused" && ++slot.strikes <= ACTION_RETRIES

@@ -109,8 +109,19 @@ export const install: Effect.Effect<void, SqlError | UnsupportedDatabase, Databa
   },
 )
 
+/** Some mysql2 options change values on their way out, and a turn would then store the changed ones. */
+const requireExactValues = Effect.fnUntraced(function* (session: Session) {
+  const sample = "é\u{1F3AD}"
+  const [row] = yield* session.query("SELECT ? AS word, CAST(1 AS SIGNED) AS number", [sample])
+  if (row?.word === sample && row.number === 1) return
+  return yield* new UnsupportedDatabase(
+    "This MySQL connection changes the values that it reads. Use the character set utf8mb4, and leave bigNumberStrings and typeCast unset.",
+  )
+})
+
 /** Fails unless the tables are installed and current. It changes nothing. */
 export const requireSchema = Effect.fnUntraced(function* (session: Session, prefix: string) {
+  if (session.family === "mysql") yield* requireExactValues(session)
   const version = yield* readSchemaVersion(session, prefix)
   if (version === SCHEMA_VERSION) return
   return yield* new UnsupportedDatabase(

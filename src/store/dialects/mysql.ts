@@ -3,16 +3,21 @@ import * as Hex from "effect/encoding/Hex"
 import type { Parameter, Row, Statement } from "../../services/Database.ts"
 import { assignments, byTemplate, byWrite, deletes, type Dialect, names, valuesOf, withNumbers } from "./dialect.ts"
 
-// Several statements share a round trip only as text, so values are written as literals. Printable ASCII without a
-// backslash is quoted and anything else is hexadecimal: both mean the same in every SQL mode and character set.
+// Several statements share a round trip only as text, so values are written as literals. None holds a backslash, whose
+// meaning depends on the SQL mode. The connection's character set is checked to be utf8mb4 before any value is sent.
 const PLAIN = /^[ -&(-[\]-~]*$/
-const QUOTABLE = /^[ -[\]-~]*$/
+/** Never in JSON text, which escapes it, so there it can stand in for a backslash. */
+const STAND_IN = "\u0001"
+
+function textLiteral(text: string): string {
+  if (PLAIN.test(text)) return `'${text}'`
+  if (text.length <= 512 || text.includes(STAND_IN)) return `_utf8mb4 X'${Hex.encode(text)}'`
+  const quoted = text.replaceAll("'", "''").replaceAll("\\", STAND_IN)
+  return `REPLACE(_utf8mb4 '${quoted}', _utf8mb4 X'01', _utf8mb4 X'5C')`
+}
 
 function literal(value: unknown): string {
-  if (typeof value === "string") {
-    if (PLAIN.test(value)) return `'${value}'`
-    return QUOTABLE.test(value) ? `'${value.replaceAll("'", "''")}'` : `_utf8mb4 X'${Hex.encode(value)}'`
-  }
+  if (typeof value === "string") return textLiteral(value)
   if (value === null) return "NULL"
   if (Array.isArray(value))
     return value.map((item) => (Array.isArray(item) ? `(${literal(item)})` : literal(item))).join(",")
