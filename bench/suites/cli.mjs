@@ -12,7 +12,7 @@ const COMMANDS = ["stats", "status", "inspect Counter a", "dead-letters", "prune
 function time(args, env) {
   const startedAt = performance.now()
   const { status, stderr } = spawnSync(process.execPath, args, { env: { ...process.env, ...env }, timeout: 30_000 })
-  if (status !== 0) throw new Error(`${args.join(" ")} failed.\n${stderr}`)
+  if (status !== 0) throw new Error(`${args.join(" ")} failed.\n${String(stderr)}`)
   return performance.now() - startedAt
 }
 

@@ -26,7 +26,7 @@ class Vault extends Actor {
   refuse({ secret }) {
     this.reject("refused", { message: secret, details: { secret } })
   }
-  fail(_: object) {
+  fail(_secret: object) {
     leak()
   }
   unstorable({ secret }) {
@@ -39,7 +39,7 @@ class Vault extends Actor {
   remind({ afterMilliseconds }) {
     this.schedule({ afterMilliseconds }).keep(secret)
   }
-  async wait(_: object) {
+  async wait(_secret: object) {
     await gate.promise
   }
   async outlastLease({ thenFail }) {
@@ -76,7 +76,10 @@ async function open(options: Partial<RuntimeOptions>) {
     retryDelayMilliseconds: () => 1,
     pollingIntervalMilliseconds: 10,
     idlePollingIntervalMilliseconds: 40,
-    instrumentation: (event) => void (events.push(event), event.name.endsWith("snapshot.read") && leak()),
+    instrumentation: (event) => {
+      events.push(event)
+      if (event.name.endsWith("snapshot.read")) leak()
+    },
     logger: { debug: log, info: log, warn: log, error: log },
     telemetry,
     ...options,

@@ -13,7 +13,7 @@ const PARENT = "b7ad6b7169203331"
 async function setUp(family: (typeof families)[number]) {
   const collector = await startCollector()
   const database = await scratchDatabase(family)
-  onTestFinished(async () => void (await Promise.all([collector.close(), database.drop()])))
+  onTestFinished(() => collector.close().then(database.drop))
   return { collector, database }
 }
 
