@@ -12,9 +12,12 @@ const choices = {
   api: ["promise", "effect"],
 }
 
+const DEFAULT_SUITES = ["targets", "drain", "latency"]
+
 const USAGE = `Usage: npm run bench -- [suite...] [options]
 
-Suites: ${choices.suite.join(", ")} (default: targets)
+Suites: ${choices.suite.join(", ")}
+Default: ${DEFAULT_SUITES.join(", ")}; with --row, targets
 
   --database NAME  ${choices.database.join(", ")}; may be repeated (default: all)
   --api NAME       ${choices.api.join(", ")}; may be repeated (default: both)
@@ -43,7 +46,7 @@ function parseOptions() {
       help: { type: "boolean" },
     },
   })
-  const options = { ...values, suite: positionals.length > 0 ? positionals : ["targets"] }
+  const options = { ...values, suite: positionals.length > 0 ? positionals : values.row ? ["targets"] : DEFAULT_SUITES }
   for (const [name, allowed] of Object.entries(choices)) {
     const unknown = options[name].find((value) => !allowed.includes(value))
     if (unknown !== undefined) throw new Error(`There is no ${name} "${unknown}". Choose from: ${allowed.join(", ")}`)
