@@ -3,8 +3,10 @@ function refuse(message: string): never {
   process.exit(2)
 }
 
-export const wholeNumber = (name: string, text: string): number =>
-  /^[1-9]\d*$/.test(text) ? Number(text) : refuse(`--${name} must be a positive integer, not "${text}".`)
+export const wholeNumber = (name: string, text: string, least = 1): number =>
+  /^\d+$/.test(text) && Number(text) >= least
+    ? Number(text)
+    : refuse(`--${name} must be an integer of at least ${least}, not "${text}".`)
 
 export const choice = <const A extends string>(name: string, text: string, choices: ReadonlyArray<A>): A =>
   choices.find((each) => each === text) ?? refuse(`--${name} must be one of ${choices.join(", ")}, not "${text}".`)

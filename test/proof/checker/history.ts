@@ -58,11 +58,13 @@ const serial = { sqlite: "INTEGER", postgresql: "SERIAL", mysql: "INTEGER AUTO_I
 const runAll = (statements: ReadonlyArray<string>) =>
   SqlClient.use((sql) => Effect.forEach(statements, (text) => sql.unsafe(text).unprepared, { discard: true }))
 
+/** The application's own table. */
+export const createWrites = runAll(["CREATE TABLE proof_writes (token TEXT)"])
+
 /** Starts recording. The runtime's tables must be installed. */
 export const recordHistory = (family: Family) =>
   runAll([
     `CREATE TABLE proof_history (n ${serial[family]} PRIMARY KEY, source TEXT, event TEXT, image TEXT)`,
-    "CREATE TABLE proof_writes (token TEXT)",
     ...(Object.keys(recorded) as Array<Source>).flatMap((source) =>
       EVENTS.flatMap((event) => trigger(family, source, event)),
     ),

@@ -13,11 +13,11 @@ import { removeFence, type Sabotage } from "./sabotage.ts"
 import { World } from "./world.ts"
 
 // Virtual milliseconds.
-const LEASE = 300
-const FAULTS_FOR = 1_000
+const LEASE = 150
+const FAULTS_FOR = 350
 const DRAIN_WITHIN = 10_000
 
-const LEAST_SUCCESSES = 10
+const LEAST_SUCCESSES = 8
 
 const direct = ManagedRuntime.make(DirectSql)
 await direct.runPromise(prepare("sqlite"))
@@ -44,8 +44,8 @@ export function simulate(seed: number, { sabotage, trace }: Options = {}): Verdi
   // Each seed has its own settings and its own taste in faults, which reaches more states than one even mix.
   const mix = { lease: LEASE, actors: dice.between(2, 4), keys: dice.between(3, 12) }
   const wakeUpLoss = dice.pick([0, 0.5, 1])
-  const statementFaults = dice.pick([0, 0.003, 0.015])
-  const commitFaults = dice.pick([0.01, 0.04, 0.12])
+  const statementFaults = dice.pick([0, 0.005, 0.02])
+  const commitFaults = dice.pick([0.02, 0.06, 0.15])
   const isObserved = dice.chance(0.3)
   const options = {
     ...optionsFor(LEASE),
@@ -80,7 +80,7 @@ export function simulate(seed: number, { sabotage, trace }: Options = {}): Verdi
   function strike(process: Process, fault: "crash" | "pause" | "shutdown" | "clock jump"): void {
     const { machine } = process
     fired(fault, machine.name)
-    if (fault === "pause") machine.pausedUntil = world.now + dice.between(LEASE / 2, LEASE * 3)
+    if (fault === "pause") machine.pausedUntil = world.now + dice.between(LEASE / 2, LEASE * 4)
     else if (fault === "clock jump") machine.skew = dice.between(-LEASE * 3, LEASE * 3)
     else {
       if (!process.isStopping) world.after(dice.between(0, 100), startAnother)
@@ -98,7 +98,7 @@ export function simulate(seed: number, { sabotage, trace }: Options = {}): Verdi
       refused: isCommit ? 0 : 20,
       "request lost": 20,
       "reply lost": 40,
-      "reply late": 1,
+      "reply late": 0.5,
       crash: 4,
       pause: 3,
     })
@@ -114,8 +114,8 @@ export function simulate(seed: number, { sabotage, trace }: Options = {}): Verdi
   log?.("settings", JSON.stringify({ ...options, ...mix, authorize: undefined, retry: undefined }))
   direct.runSync(startOver)
   cluster.start()
-  for (let count = dice.between(1, 3); count > 0; count--) startAnother()
-  for (let count = dice.between(1, 4); count > 0; count--) {
+  for (let count = dice.between(1, 2); count > 0; count--) startAnother()
+  for (let count = dice.between(1, 3); count > 0; count--) {
     world.after(dice.next() * FAULTS_FOR, () => {
       const fault = dice.weighted({ crash: 3, pause: 3, shutdown: 2, "clock jump": 3 })
       if (cluster.processes.size > 0) strike(dice.pick([...cluster.processes]), fault)

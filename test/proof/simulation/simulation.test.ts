@@ -1,18 +1,11 @@
-import { execFile } from "node:child_process"
-import { join } from "node:path"
-import { promisify } from "node:util"
 import { describe, expect, it } from "vitest"
+import { runScript } from "../runScript.ts"
 import type { Sabotage } from "./sabotage.ts"
 import { replayCommand, simulate } from "./simulate.ts"
 
 const SEEDS = 200
 
-// Plain Node runs the seeds about twice as fast as Vitest's module loader does.
-const command = (...args: Array<string>) =>
-  promisify(execFile)(process.execPath, [join(import.meta.dirname, "main.ts"), ...args], { maxBuffer: 2 ** 26 }).then(
-    ({ stdout }) => ({ code: 0, stdout }),
-    ({ code, stdout, stderr }) => ({ code, stdout: stdout + stderr }),
-  )
+const command = (...args: Array<string>) => runScript("simulation/main.ts", ...args)
 
 function traceOf(seed: number) {
   const lines: Array<string> = []
@@ -25,19 +18,19 @@ const rulesBrokenBy = (sabotage: Sabotage) =>
 
 describe("the simulation", { timeout: 300_000 }, () => {
   it(`passes ${SEEDS} seeds, in which every kind of fault fires`, async () => {
-    const { code, stdout } = await command("--seeds", String(SEEDS))
-    expect(code, stdout).toBe(0)
+    const { code, output } = await command("--seeds", String(SEEDS))
+    expect(code, output).toBe(0)
     const faults = ["crash", "pause", "shutdown", "clock jump", "wake-up lost", "refused", "commit reply lost"]
     const reached = ["SyncEnqueueTimeout", "MailboxFull", "delivered", "reminded", "effectEnded", "retried", "pruned"]
-    for (const name of [...faults, ...reached]) expect(stdout).toMatch(new RegExp(`[(,] ?${name} \\d`))
+    for (const name of [...faults, ...reached]) expect(output).toMatch(new RegExp(`[(,] ?${name} \\d`))
   })
 
   it("gives the same trace for the same seed, in this process and in another", async () => {
     const trace = traceOf(7)
     expect(traceOf(8)).not.toBe(trace)
     expect(traceOf(7)).toBe(trace)
-    const { stdout } = await command("--from", "7", "--seeds", "1", "--trace")
-    expect(stdout.slice(0, trace.length)).toBe(trace)
+    const { output } = await command("--from", "7", "--seeds", "1", "--trace")
+    expect(output.slice(0, trace.length)).toBe(trace)
   })
 
   it("catches a removed fence", () => {
@@ -49,8 +42,8 @@ describe("the simulation", { timeout: 300_000 }, () => {
   })
 
   it("prints the command that replays a failure", async () => {
-    const { code, stdout } = await command("--from", "2", "--seeds", "1", "--sabotage", "early-answer")
+    const { code, output } = await command("--from", "2", "--seeds", "1", "--sabotage", "early-answer")
     expect(code).toBe(1)
-    expect(stdout).toContain(replayCommand(2, { sabotage: "early-answer" }))
+    expect(output).toContain(replayCommand(2, { sabotage: "early-answer" }))
   })
 })

@@ -8,8 +8,8 @@ import { type Family, type Location, sqlLayer } from "../../../scripts/servers/s
 import { Administration, SolidObjects } from "../../../src/node/effect.ts"
 import { dataTables, schema } from "../../../src/store/tables.ts"
 import { check, describe, Totals } from "../checker/check.ts"
-import { readHistory, recordHistory, startOver } from "../checker/history.ts"
-import { drainsWithin, install } from "../checker/prepare.ts"
+import { readHistory, startOver } from "../checker/history.ts"
+import { drainsWithin, install, prepare } from "../checker/prepare.ts"
 import { Tally } from "../tally.ts"
 import { Application, type Step, type Target } from "../workload/actors.ts"
 import { destroy, optionsFor, submit, tolerating } from "../workload/caller.ts"
@@ -105,7 +105,7 @@ export const sweep = (location: Location, { stride }: Options) =>
         return installed === whole ? "" : `  The install ended as ${installed}`
       }),
     )
-    yield* recordHistory(family)
+    yield* prepare(family)
     yield* each((wire) => Effect.map(work(family, wire), (verdict) => (totals.add(verdict), describe(verdict))))
     return { problems, totals }
   }).pipe(Effect.provide([sqlLayer(location), Logger.layer([])]), Effect.runPromise)

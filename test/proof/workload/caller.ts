@@ -16,7 +16,7 @@ export const optionsFor = (lease: number): SolidObjects.Options => ({
   authorize: SolidObjects.allowAll,
   leaseDuration: lease,
   leaseRenewalInterval: lease / 3,
-  pollingInterval: lease / 4,
+  pollingInterval: lease / 2,
   idlePollingInterval: lease,
   idleDeactivationTimeout: lease,
   processHeartbeatInterval: lease,
@@ -27,7 +27,7 @@ export const optionsFor = (lease: number): SolidObjects.Options => ({
   supervisorMaximumRestartDelay: lease,
   retry: Schedule.spaced(lease / 20),
   maxAttempts: 3,
-  messageRetention: lease * 2,
+  messageRetention: lease,
   redriveBatchSize: 2,
   redriveBatchPause: lease / 20,
 })
@@ -108,10 +108,9 @@ export const submit = Effect.fnUntraced(function* (request: Request, { timeout, 
   yield* Effect.catchCause(exchange, (cause) =>
     Effect.sync(() => {
       const error = Cause.squash(cause) as Told
-      // Effect reports a failed ROLLBACK of the caller's own transaction as a defect.
-      const defects = cause.reasons.filter(Cause.isDieReason)
-      if (defects.every(({ defect }) => mode === "transaction" && isSqlError(defect)))
-        told(error._tag ?? "Interrupted", error)
+      // When the ROLLBACK of the caller's own transaction fails, Effect raises that, and its cause, as defects.
+      const rollbackFailed = mode === "transaction" && isSqlError(cause.reasons.findLast(Cause.isDieReason)?.defect)
+      if (rollbackFailed || !Cause.hasDies(cause)) told(error._tag ?? "Interrupted", error)
       else note({ kind: "defect", text: Cause.pretty(cause) })
     }),
   )
