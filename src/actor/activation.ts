@@ -10,6 +10,7 @@ import { overriding } from "../domain/retry.ts"
 import { traceOf } from "../domain/trace.ts"
 import { CurrentTurn } from "../services/CurrentTurn.ts"
 import { type Behaviour, type Definition, type Operation, unknownOperation } from "./definition.ts"
+import { Observer } from "./projection.ts"
 import { currentState, type StoredState } from "./stateVersions.ts"
 import { Turn, type TurnEnvironment } from "./turn.ts"
 
@@ -28,6 +29,7 @@ export class Activation {
   private readonly instance: { readonly id: string; readonly actorId: string }
   private readonly environment: TurnEnvironment
   private readonly behaviour: Behaviour
+  private readonly observer: Observer | undefined
   /** The state that a failed turn goes back to. */
   private settled: StoredState
   /** Whether `settled` is this code's own encoding, with migrations and defaults applied. */
@@ -48,6 +50,13 @@ export class Activation {
     this.settled = { state: row.state, stateVersion: row.stateVersion }
     const address = { actorType: definition.actorType, actorId: row.actorId }
     this.behaviour = definition.instantiate(address, currentState(definition, row))
+    this.observer = definition.projection && new Observer(definition, this.instance, environment, this.behaviour)
+    try {
+      this.observer?.look()
+    } catch {
+      // A turn may mend the state that the observables fail on. They then all count as changed.
+      this.behaviour.restore(currentState(definition, row))
+    }
   }
 
   activate(): Effect.Effect<void, unknown> {
@@ -123,6 +132,8 @@ export class Activation {
       const result = encodeJson(returned ?? null, this.environment.settings.limits.result)
       const state = this.encodeState()
       if (run.operation?.kind === "query" && state !== this.settled.state) throw turn.queryMutated()
+      const broadcast = this.observer?.after(state, run.operation?.kind === "query")
+      if (broadcast) turn.intents.push(broadcast)
       const intents = this.carried.length === 0 ? turn.intents : [...this.carried, ...turn.intents]
       if (this.carried.length > 0) this.carried = []
       this.settle(state)

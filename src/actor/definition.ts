@@ -4,6 +4,7 @@ import { InvalidActor, UnknownOperation } from "../domain/errors.ts"
 import type { JsonObject } from "../domain/json.ts"
 import { suggest } from "../domain/options.ts"
 import type { RetryPolicy } from "../domain/retry.ts"
+import type { Projection, View } from "./projection.ts"
 import type { Versioned } from "./stateVersions.ts"
 import type { Turn } from "./turn.ts"
 
@@ -16,14 +17,14 @@ export interface Operation {
 /** What a caller must know of an actor type. */
 export interface Contract extends Versioned {
   readonly operations: ReadonlyMap<string, Operation>
+  /** Unset unless it declares observables or payloads. */
+  readonly projection?: Projection | undefined
 }
 
 /** One hydrated actor, as either API builds it. Every method may throw. */
-export interface Behaviour {
+export interface Behaviour extends View {
   /** The result as JSON, or an Effect of it when the turn can suspend. `Rejected` is a rejection. */
   invoke(turn: Turn, operation: string, args: JsonObject): unknown
-  /** The state, as JSON. */
-  state(): unknown
   /** Puts the state back, and keeps whatever is not persisted. */
   restore(state: JsonObject | undefined): void
   readonly activate: (turn: Turn) => Effect.Effect<void, unknown>

@@ -216,7 +216,9 @@ export class Draft {
     message.result = outcome.result
     message.error = null
     this.bytes += outcome.result.length
-    if (outcome.state !== row.state || outcome.stateVersion !== row.stateVersion) {
+    // Subscribers drop a revision that they have seen, so every broadcast needs a new one.
+    const broadcasts = outcome.intents.at(-1)?._tag === "Broadcast"
+    if (broadcasts || outcome.state !== row.state || outcome.stateVersion !== row.stateVersion) {
       if (row.revision === this.base.revision) this.bytes += outcome.state.length
       row.state = outcome.state
       row.stateVersion = outcome.stateVersion

@@ -1,4 +1,5 @@
 import type { Address } from "./address.ts"
+import type { BroadcastIntent } from "./broadcasts.ts"
 import type { Alarm, EffectCallbacks, Envelope } from "./records.ts"
 import type { RetryPolicy } from "./retry.ts"
 
@@ -22,6 +23,8 @@ export type Intent =
   | { readonly _tag: "Unschedule"; readonly name: string }
   | { readonly _tag: "UnscheduleAll"; readonly operation: string }
   | CommitActionIntent
+  // At most one, and last.
+  | BroadcastIntent
 
 interface Timing {
   readonly startedAt: number

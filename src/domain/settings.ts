@@ -88,6 +88,8 @@ export interface Tunables {
 
 export interface ResolvedSettings extends Tunables {
   readonly retry: RetryPolicy
+  /** There is a `broadcast` callback. */
+  readonly forwardsBroadcasts: boolean
   readonly limits: { readonly arguments: Limit; readonly state: Limit; readonly result: Limit }
 }
 
@@ -160,6 +162,7 @@ export function resolveSettings(
   given: Partial<Tunables>,
   retry: RetryPolicy,
   spell: (name: keyof Tunables) => string = (name) => name,
+  realtime: { readonly broadcast?: unknown; readonly subscription?: unknown } = {},
 ): ResolvedSettings {
   const entries = tunableNames.map((name) => {
     const value = given[name] ?? tunables[name][0]
@@ -172,7 +175,8 @@ export function resolveSettings(
   }
   mustExceed("leaseDurationMilliseconds", "leaseRenewalIntervalMilliseconds")
   mustExceed("supervisorMaximumRestartDelayMilliseconds", "supervisorRestartDelayMilliseconds", true)
-  if (settings.workerCount + settings.effectWorkerCount + settings.reminderSchedulerCount === 0) {
+  const broadcasters = realtime.broadcast || realtime.subscription ? settings.broadcastWorkerCount : 0
+  if (settings.workerCount + settings.effectWorkerCount + settings.reminderSchedulerCount + broadcasters === 0) {
     throw new TypeError(
       'At least one role must be enabled: raise "workerCount", "effectWorkerCount" or "reminderSchedulerCount".',
     )
@@ -190,6 +194,7 @@ export function resolveSettings(
       Math.ceil(settings.processAliveThresholdMilliseconds / 2),
     ),
     retry,
+    forwardsBroadcasts: realtime.broadcast !== undefined,
     limits: {
       arguments: limit("arguments", "maxPayloadBytes"),
       state: limit("state", "maxStateBytes"),

@@ -1,9 +1,11 @@
+import { sizeOf, type StagedBroadcast } from "./broadcasts.ts"
 import type { Completed } from "./outcome.ts"
 import type { DeliveryRow, EffectRow, InstanceRow, MessageRow, ReminderRow } from "./records.ts"
 
 /** The outbox and reminder rows of one draft. Each stored row is touched at most once. */
 export class StagedRows {
   readonly effects: Array<EffectRow> = []
+  readonly broadcasts: Array<StagedBroadcast> = []
   readonly deliveries: Array<DeliveryRow> = []
   /** Deliveries to this actor that have reached its mailbox, or were dropped. */
   readonly consumed: Array<string> = []
@@ -86,6 +88,10 @@ export class StagedRows {
           for (const [name, reminder] of this.reminders) {
             if (reminder?.operation === intent.operation) this.reminders.delete(name)
           }
+          break
+        case "Broadcast":
+          bytes += sizeOf(intent.changes)
+          this.broadcasts.push({ intent, message, revision: instance.revision })
           break
         case "CommitAction":
           break

@@ -132,6 +132,10 @@ const make = Effect.gen(function* () {
       keepers: 0,
       /** A worker left work unclaimed because too many actors were running. */
       saturated: false,
+      /** Activations with hooks, which no other process may take over. */
+      pinned: 0,
+      /** Other processes are alive, and no wake-up reaches this one from them. */
+      deaf: false,
       closing: false,
     },
     laneOf,

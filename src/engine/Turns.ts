@@ -16,6 +16,7 @@ import { Database } from "../services/Database.ts"
 import { DatabaseClock } from "../services/DatabaseClock.ts"
 import { Instrumentation } from "../services/Instrumentation.ts"
 import { Settings } from "../services/Settings.ts"
+import { WakeUp } from "../services/WakeUp.ts"
 import { errorOf } from "../store/failures.ts"
 import { readArmedReminders, readNamedReminders } from "../store/reminders.ts"
 import { BATCH } from "./job.ts"
@@ -36,6 +37,7 @@ const make = Effect.gen(function* () {
   const database = yield* Database
   const clock = yield* DatabaseClock
   const presence = yield* Presence
+  const wakeUp = yield* WakeUp
   const fork = Effect.runForkWith(yield* Effect.context())
   const starting = new SlotQueue()
 
@@ -96,6 +98,7 @@ const make = Effect.gen(function* () {
     const resident = hydrate(row, registry.actors.get(slot.actorType)!)
     if (resident.activation.definition.hasHooks) {
       yield* resident.activation.activate()
+      if (slots.mode.pinned++ === 0 && slots.mode.deaf) wakeUp.notifyHere("actors")
       events.emit?.("activation.completed", aboutActor(row))
     }
     return (slot.resident = resident)
@@ -139,6 +142,7 @@ const make = Effect.gen(function* () {
     slot.resident = undefined
     activation?.abandon()
     if (!activation?.definition.hasHooks) return
+    slots.mode.pinned--
     slot.leaving = "hook"
     const about = aboutActor(slot.row!)
     // The hook is user code, so it starts on a stack of its own, and cannot hold the actor for ever.

@@ -241,6 +241,7 @@ const make = Effect.gen(function* () {
         Effect.sync(() => {
           slots.invalidate(address)
           wakeUp.notify("actors")
+          wakeUp.notify("broadcasts")
           events.emit?.("actor.destroyed", aboutActor(row))
         }),
       )

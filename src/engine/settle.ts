@@ -4,6 +4,7 @@ import { commitActionsOf } from "../domain/outcome.ts"
 import { mailboxLength, type MessageRow } from "../domain/records.ts"
 import { overriding } from "../domain/retry.ts"
 import { Registry } from "../actor/Registry.ts"
+import { Commits } from "../services/Commits.ts"
 import { Instrumentation } from "../services/Instrumentation.ts"
 import { lookAhead } from "../services/Polling.ts"
 import { Settings } from "../services/Settings.ts"
@@ -44,6 +45,7 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
   const follower = yield* Follower
   const slots = yield* Slots
   const turns = yield* Turns
+  const commits = yield* Commits
 
   function answerWaiters(slot: Slot, replies: News["replies"], messageId: string, answer: MessageRow | Error): void {
     for (const ticket of slot.takeWaiters(messageId)) replies.push(() => ticket.reply(answer))
@@ -94,7 +96,10 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
     // Whoever sent a message that was not awaited here may be waiting for it in another process.
     const answersOthers = draft.updated.some(({ id, status }) => status !== "ready" && !job.slot.waiters?.has(id))
     if (leavesWork || plan.yields || answersOthers) news.roles.add("actors")
+    const listener = commits.get(job.slot.key)
+    if (listener) news.replies.push(() => listener(draft))
     if (staged) {
+      if (staged.broadcasts.length > 0) news.roles.add("broadcasts")
       if (staged.effects.length > 0) news.roles.add("effects")
       if (staged.armed.some(([{ runAt }]) => runAt <= draft.now + horizon)) news.roles.add("reminders")
       for (const delivery of staged.deliveries) slots.expectDeliveries(delivery)

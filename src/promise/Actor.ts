@@ -89,6 +89,8 @@ export abstract class Actor {
   declare static readonly migrations?: ReadonlyArray<StateMigration>
   /** The timeout and retry policy of single operations. */
   declare static readonly operationOptions?: Readonly<Record<string, AttemptOptions>>
+  /** Projections that are computed for each subscriber, by name. See `PayloadBroadcasts`. */
+  declare static readonly payloads?: Readonly<Record<string, (actor: never, authorizationContext: never) => unknown>>
 
   readonly #actorId: string
   #turn: Turn | undefined
@@ -119,6 +121,11 @@ export abstract class Actor {
   /** Aborted when this turn times out, loses its lease or is cut short by a shutdown. */
   get abortSignal(): AbortSignal {
     return this.#inTurn("abortSignal").signal
+  }
+
+  /** Values that subscribers watch for change. Only a `broadcastValue(...)` is sent; of the others, only the name. */
+  observables(): object {
+    return {}
   }
 
   /** Runs before the first turn of an activation. What it stages joins that turn's commit. */

@@ -5,7 +5,7 @@ import { checkVersions, currentState } from "../actor/stateVersions.ts"
 import { Turn, type TurnEnvironment } from "../actor/turn.ts"
 import { InvalidActor } from "../domain/errors.ts"
 import { encodeJson, type JsonObject, parseFrozen } from "../domain/json.ts"
-import { checkOptions } from "../domain/options.ts"
+import { aFunction, checkOptions } from "../domain/options.ts"
 import type { InstanceRow } from "../domain/records.ts"
 import type { ResolvedSettings } from "../domain/settings.ts"
 import { Actor, construct, enterTurn } from "./Actor.ts"
@@ -120,6 +120,15 @@ class ClassBehaviour implements Behaviour {
     return { ...(this.actor as object) }
   }
 
+  observables(turn: Turn): unknown {
+    return this.within(turn, () => this.actor.observables())
+  }
+
+  payload(turn: Turn, name: string, context: unknown): unknown {
+    const result = this.within(turn, () => this.actorClass.payloads![name]!(this.actor as never, context as never))
+    return Predicate.isPromiseLike(result) ? awaiting(result) : result
+  }
+
   restore(state: JsonObject | undefined): void {
     const defaults = construct(this.actorClass, this.actor.actorId) as Instance
     for (const name of Object.keys(this.actor))
@@ -174,12 +183,17 @@ export function defineClass(actorClass: ActorClass, runtime: object, settings: R
   const { limits } = settings
   const instantiate = ({ actorId }: { actorId: string }, state: JsonObject | undefined) =>
     new ClassBehaviour(actorClass, operations, runtime, actorId, state)
+  const payloadNames = Object.keys(actorClass.payloads ?? {})
+  if (payloadNames.some((name) => aFunction(actorClass.payloads![name])))
+    throw new InvalidActor(`Each of ${actorType}.payloads must be a function: (actor, authorizationContext) => value.`)
+  const projects = payloadNames.length > 0 || probe.observables !== Actor.prototype.observables
 
   const definition: ClassDefinition = {
     actorType,
     stateVersion,
     migrations,
     operations,
+    projection: projects ? { payloadNames, canMutate: true, view: instantiate } : undefined,
     source: actorClass,
     hasHooks: HOOKS.some(
       (name) =>

@@ -3,14 +3,19 @@ import { Mailroom } from "../engine/Mailroom.ts"
 import { Presence } from "../engine/Presence.ts"
 import { ShutdownBudget } from "../engine/ShutdownBudget.ts"
 import { Slots } from "../engine/Slots.ts"
+import { DatabaseClock } from "../services/DatabaseClock.ts"
 import { Settings } from "../services/Settings.ts"
 import { findDueActors, findDueDeliveries } from "../store/due.ts"
 import { NOTHING, type Role } from "./pollLoop.ts"
 import { makeVisitDue } from "./visitDue.ts"
 
+/** Callers elsewhere cannot take over an actor with hooks, so where they cannot wake its owner either, it looks this often. */
+const PINNED_POLL = 25
+
 /** A claim loop, not a slot: it starts ready actors, and each then runs on its own until its mailbox is empty. */
 export const makeActorWorker = Effect.gen(function* () {
   const settings = yield* Settings
+  const clock = yield* DatabaseClock
   const mailroom = yield* Mailroom
   const budget = yield* ShutdownBudget
   const { mode, running } = yield* Slots
@@ -29,9 +34,14 @@ export const makeActorWorker = Effect.gen(function* () {
     pass: Effect.suspend(() => {
       const room = settings.maxConcurrentActors * mode.workers - running.size
       mode.saturated = room <= 0
-      return room > 0
-        ? visitActors("claim", { limit: Math.min(room, settings.claimScanLimit) })
-        : Effect.succeed(NOTHING)
+      if (room <= 0) return Effect.succeed(NOTHING)
+      return Effect.map(
+        visitActors("claim", { limit: Math.min(room, settings.claimScanLimit) }),
+        ({ count, nextAt = Infinity }) => ({
+          count,
+          nextAt: mode.deaf && mode.pinned > 0 ? Math.min(nextAt, clock.nowUnsafe() + PINNED_POLL) : nextAt,
+        }),
+      )
     }),
 
     runOnce: Effect.fnUntraced(function* (all) {

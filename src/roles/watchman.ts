@@ -56,7 +56,11 @@ export const makeWatchman = Effect.gen(function* () {
       ({ hostname, hostProcessId }) => hostname !== host.hostname || hostProcessId !== host.hostProcessId,
     )
     const reaped = yield* reaper.reapDead(peers)
-    if (reaped > 0 || !isShared || warned.has("polling") || (yield* wakeUp.capability).crossesProcesses) return reaped
+    if (reaped > 0) return reaped
+    const wasDeaf = slots.mode.deaf
+    slots.mode.deaf = isShared && !(yield* wakeUp.capability).crossesProcesses
+    if (wasDeaf || !slots.mode.deaf) return 0
+    if (slots.mode.pinned > 0) wakeUp.notifyHere("actors")
     const attributes = {
       pollingIntervalMilliseconds: settings.pollingIntervalMilliseconds,
       idlePollingIntervalMilliseconds: settings.idlePollingIntervalMilliseconds,

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import type { SqlError } from "effect/sql/SqlError"
 import { type Address, addressKey } from "../domain/address.ts"
+import { broadcastRows } from "../domain/broadcasts.ts"
 import type { Draft } from "../domain/draft.ts"
 import type { InstanceRow } from "../domain/records.ts"
 import type { Session, Statement } from "../services/Database.ts"
@@ -49,6 +50,7 @@ const parts: ReadonlyArray<Part> = [
   ),
   part(insertInto(tables.deadLetters), (draft) => draft.deadLetters),
   part(insertInto(tables.effects), (draft) => draft.staged?.effects),
+  part(insertInto(tables.broadcasts), ({ staged, row }) => staged && broadcastRows(row, staged.broadcasts)),
   part(insertInto(tables.deliveries), (draft) => draft.staged?.deliveries, "sourceInstanceId"),
   part(deleteFrom(tables.deliveries, ["id"]), ({ staged, row }) =>
     staged?.consumed.map((id) => ({ id, instanceId: row.id })),

@@ -7,6 +7,7 @@ import { ActorClient } from "../../services/ActorClient.ts"
 import { Registry } from "../Registry.ts"
 import { type ActorSpec, makeContract, type OperationSpecs } from "./contract.ts"
 import { type AnyHandlers, type Handlers, makeDefinition, type ServicesOf } from "./handlers.ts"
+import type { Live } from "./live.ts"
 import { attempt } from "./message.ts"
 import { makeReference, type Reference } from "./reference.ts"
 import type { Shape, TypeOf } from "./schemas.ts"
@@ -15,6 +16,7 @@ import { captureServices } from "./services.ts"
 
 export type { ActorSpec, ErrorOf, OperationSpec, OperationSpecs, PayloadOf, SuccessOf } from "./contract.ts"
 export type { Answer, Handlers, ServicesOf } from "./handlers.ts"
+export type { Live, LiveSpec, ObservablesUpdate, PayloadUpdate, Subscribe } from "./live.ts"
 export type { Message, ResultError } from "./message.ts"
 export type { CallOptions, DeliveryOptions, SendOptions, WaitOptions } from "./options.ts"
 export type { ActorError, Calls, Reference, ReferenceMembers, Sends } from "./reference.ts"
@@ -29,11 +31,11 @@ export {
 } from "./stagedWork.ts"
 
 /** An actor type. Callers need only this; the process that runs it also provides one of its Layers. */
-export interface Actor<State, Operations, Queries> extends Addressable<Operations> {
+export interface Actor<State, Operations, Queries, L extends Live = Live> extends Addressable<Operations> {
   /** The actor of this id. A number means the same as its text. */
   readonly ref: (
     id: string | number,
-  ) => Effect.Effect<Reference<State, Operations, Queries>, InvalidPayload, ActorClient>
+  ) => Effect.Effect<Reference<State, Operations, Queries, L>, InvalidPayload, ActorClient>
   /** Types a set of handlers that is built inside an Effect. */
   readonly of: <H extends Handlers<State, Operations, Queries>>(handlers: H) => H
   /** Serves the actor with these handlers, or those that an Effect builds once. What they need, the Layer needs. */
@@ -54,7 +56,12 @@ export function make<
   State extends Shape,
   const Operations extends OperationSpecs,
   const Queries extends OperationSpecs = Record<never, never>,
->(actorType: string, spec: ActorSpec<State, Operations, Queries>): Actor<TypeOf<State>, Operations, Queries> {
+  Observables = unknown,
+  Payloads = unknown,
+>(
+  actorType: string,
+  spec: ActorSpec<State, Operations, Queries, Observables, Payloads>,
+): Actor<TypeOf<State>, Operations, Queries, Live<Observables, Payloads>> {
   const contract = makeContract(actorType, spec)
   const serve = (source: Effect.Effect<unknown, unknown, unknown>) =>
     Layer.effectDiscard(
@@ -75,5 +82,5 @@ export function make<
     toLayer: (handlers: unknown) => serve(Effect.isEffect(handlers) ? handlers : Effect.succeed(handlers)),
     toLayerScoped: (activate: unknown) => serve(Effect.succeed(activate)),
   }
-  return actor as Actor<TypeOf<State>, Operations, Queries>
+  return actor as Actor<TypeOf<State>, Operations, Queries, Live<Observables, Payloads>>
 }

@@ -5,6 +5,7 @@ import type { JsonObject } from "../../domain/json.ts"
 import { anObject, anything, checkOptions, positiveInteger, rule } from "../../domain/options.ts"
 import { checkNames, type Contract, type Operation } from "../definition.ts"
 import { checkVersions, type StateMigration } from "../stateVersions.ts"
+import { type LiveSpec, makeProjection, type TypedProjection } from "./live.ts"
 import {
   aSchema,
   aShape,
@@ -38,7 +39,13 @@ export type SuccessOf<Spec> = Spec extends { readonly success: infer S } ? TypeO
 export type ErrorOf<Spec> = Spec extends { readonly error: infer S } ? TypeOf<S> : never
 
 /** All that callers and handlers must agree on. */
-export interface ActorSpec<State extends Shape, Operations extends OperationSpecs, Queries extends OperationSpecs> {
+export interface ActorSpec<
+  State extends Shape,
+  Operations extends OperationSpecs,
+  Queries extends OperationSpecs,
+  Observables = unknown,
+  Payloads = unknown,
+> extends LiveSpec<NoInfer<TypeOf<State>>, Observables, Payloads> {
   readonly state: State
   /** The state of an actor that has never been written. */
   readonly initial: NoInfer<TypeOf<State>>
@@ -60,6 +67,7 @@ export interface TypedOperation extends Operation {
 /** A contract with the codecs of its Schemas. */
 export interface TypedContract extends Contract {
   readonly operations: ReadonlyMap<string, TypedOperation>
+  readonly projection: TypedProjection | undefined
   readonly encodeState: (state: unknown) => unknown
   /** Throws `StateMigrationError` if what is stored does not fit. */
   readonly decodeState: (stored: JsonObject | undefined) => unknown
@@ -111,6 +119,8 @@ const specRules = {
   initial: anything,
   operations: anObject,
   queries: anObject,
+  observables: anObject,
+  payloads: anObject,
   version: positiveInteger,
   migrations: rule("an array", Array.isArray),
 }
@@ -133,13 +143,15 @@ export function makeContract(actorType: string, spec: ActorSpec<Shape, Operation
   const initial = state.encode(spec.initial)
   if (!Predicate.isObject(initial))
     throw new InvalidActor(`The state of ${actorType} must be an object. Wrap it in a Schema.Struct.`)
+  const decodeState = stateDecoder(actorType, state, initial as JsonObject)
   const contract: TypedContract = {
     actorType,
     stateVersion: spec.version ?? 1,
     migrations: spec.migrations ?? [],
     operations,
     encodeState: state.encode,
-    decodeState: stateDecoder(actorType, state, initial as JsonObject),
+    decodeState,
+    projection: makeProjection(actorType, spec, { encode: state.encode, decode: decodeState }),
   }
   checkVersions(contract)
   return contract

@@ -105,6 +105,10 @@ class HandlerBehaviour implements Behaviour {
     return this.contract.encodeState(this.value)
   }
 
+  observables(): unknown {
+    return this.contract.projection?.observe(this.value)
+  }
+
   restore(state: JsonObject | undefined): void {
     this.self = undefined
     this.value = this.contract.decodeState(state)

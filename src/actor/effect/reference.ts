@@ -26,6 +26,7 @@ import {
   type TypedContract,
   type TypedOperation,
 } from "./contract.ts"
+import { type Live, liveUpdates, type Subscribe } from "./live.ts"
 import { answered, makeMessage, type Message, type ResultError } from "./message.ts"
 import { accessRules, type CallOptions, callRules, engineOptions, type SendOptions, sendRules } from "./options.ts"
 
@@ -54,13 +55,15 @@ export type Sends<Specs> = {
 type AnyMessage<Specs> = Message<SuccessOf<Specs[keyof Specs]>, ErrorOf<Specs[keyof Specs]>>
 
 /** What every reference has beside its operations. */
-export interface ReferenceMembers<State, Operations, Queries> {
+export interface ReferenceMembers<State, Operations, Queries, L extends Live = Live> {
   readonly actorType: string
   readonly actorId: string
   /** Inside `sql.withTransaction`, a send commits or rolls back with it. */
   readonly send: Sends<Operations>
   /** The last committed state. It does not wait for the mailbox, and stores no message. */
   readonly snapshot: (options?: AccessOptions) => Effect.Effect<State, ReadError | StateMigrationError>
+  /** The committed observables and the named payloads, and then every change to them, from any process. */
+  readonly live: Subscribe<L>
   /** Removes the actor and all that it owns, and says whether it existed. */
   readonly destroy: (options?: AccessOptions) => Effect.Effect<boolean, ReadError | ActorCallCycle>
   /** Finds one of this actor's messages. Missing and denied look alike. */
@@ -70,9 +73,9 @@ export interface ReferenceMembers<State, Operations, Queries> {
 }
 
 /** A typed handle on one actor. Making one costs nothing, and the actor need not exist. */
-export type Reference<State, Operations, Queries> = Calls<Operations> &
+export type Reference<State, Operations, Queries, L extends Live = Live> = Calls<Operations> &
   Calls<Queries> &
-  ReferenceMembers<State, Operations, Queries>
+  ReferenceMembers<State, Operations, Queries, L>
 
 type Client = ActorClient["Service"]
 
@@ -108,6 +111,10 @@ class ActorReference {
           catch: (error) => error,
         }),
     )
+  }
+
+  live(options?: AccessOptions) {
+    return liveUpdates(this.#contract, this, options)
   }
 
   destroy(options?: AccessOptions) {
