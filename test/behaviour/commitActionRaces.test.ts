@@ -9,11 +9,12 @@ behaviour("a commit action", (it) => {
     const { ref, act, log } = await stage(world, { commitActions: { slow }, roles: false })
     const acting = act(async (self) => (started.resolve(), await turn.promise, self.commitAction("slow")))
     await started.promise
-    const impatient = failureOf(ref.with({ timeoutMilliseconds: 300 }).ring())
+    const impatient = failureOf(ref.ring({}, { timeoutMilliseconds: 300 }))
     turn.resolve()
-    expect((await impatient).name).toBe("SyncEnqueueTimeout")
+    const { name } = await impatient
     action.resolve()
     await acting
+    expect(name).toBe("SyncEnqueueTimeout")
     expect([await notes(world), await log()]).toEqual([["once"], []])
   })
 })
