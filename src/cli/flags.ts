@@ -45,7 +45,7 @@ export const page = {
 }
 
 export const kind = Flag.Literals("kind", ["message", "effect", "broadcast"]).pipe(
-  Flag.withDescription("The kind of dead work (default: message)"),
+  Flag.withDescription("The kind of dead work"),
   Flag.withDefault("message"),
 )
 
