@@ -48,6 +48,7 @@ behaviour("batches", (it) => {
         return world.start({ actors: [Journal], roles, through: sql.layer })
       }
       const runtimes = await Promise.all([start(true), start(false)])
+      await Promise.all(range(3).map((id) => runtimes[0].ref(Journal, id).size()))
       const caller = async (number) => {
         const book = runtimes[number % 2].ref(Journal, number % 3)
         const placed = []

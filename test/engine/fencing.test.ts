@@ -173,12 +173,13 @@ behaviour(
           const sql = faultySql()
           const runtime = await world.start({ actors: [Journal], through: sql.layer })
           const book = runtime.ref(Journal, "a")
+          await book.size()
           const rules = ["SENT", "CALLED"].map((marker) => sql.inject(commitOf(marker), faults[fault]))
           await book.send.writeSlowly({ entry: "SENT" })
           expect(await book.writeSlowly({ entry: "CALLED" }, patiently)).toBe(2)
           expect(rules.map(({ hits }) => hits)).toEqual([1, 1])
           expect(await entriesOf(book)).toEqual(["SENT", "CALLED"])
-          expect(await world.rows("messages")).toMatchObject([{ status: "completed" }, { status: "completed" }])
+          expect(await world.rows("messages")).toMatchObject(Array(3).fill({ status: "completed" }))
         },
         wrapped,
       )

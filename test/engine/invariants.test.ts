@@ -190,6 +190,14 @@ behaviour(
       expect(await ref(Journal, "cold").size({}, patiently)).toBe(0)
     })
 
+    it("5: an unanswered first write may have been destroyed since, so only its caller may repeat it", async (world) => {
+      const { sql, ref } = await startFaulty(world)
+      const write = () => ref(Journal, "new").write({ entry: "FIRST" }, { idempotencyKey: "k" })
+      sql.inject(commitOf("FIRST"), faults.down)
+      expect(await failureOf(write())).toBeInstanceOf(EnqueueOutcomeUnknown)
+      expect([await write(), await write()]).toEqual([1, 1])
+    })
+
     it("5: an outcome that cannot be found out is EnqueueOutcomeUnknown, with the id to look up", async (world) => {
       const { sql, ref } = await startFaulty(world)
       const book = ref(Journal, "a")
