@@ -152,7 +152,7 @@ export const makeFlush = Effect.fnUntraced(function* (planner: Planner) {
     }
     const unread = jobs.filter(reads.needsRead)
     if (unread.length > 0) yield* database.session((session) => reads.read(session, unread))
-    planner.planAhead(jobs)
+    yield* planner.planAhead(jobs)
     const changed = jobs.filter((job) => job.plan?.draft.changed)
     for (const job of jobs) if (job.plan && !job.plan.draft.changed) job.result = "stored"
     if (changed.length === 0) return

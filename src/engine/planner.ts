@@ -1,26 +1,14 @@
 import * as Effect from "effect/Effect"
-import { unknownOperation } from "../actor/definition.ts"
 import { Registry } from "../actor/Registry.ts"
 import { Draft } from "../domain/draft.ts"
-import { EnqueueOutcomeUnknown } from "../domain/errors.ts"
-import { errorName } from "../domain/failure.ts"
-import {
-  type Envelope,
-  type InstanceRow,
-  isHeldByAnother,
-  isLeasedTo,
-  mailboxLength,
-  type MessageRow,
-  type ReminderRow,
-} from "../domain/records.ts"
-import { afterFiring } from "../domain/reminders.ts"
+import { type InstanceRow, isHeldByAnother, isLeasedTo, mailboxLength } from "../domain/records.ts"
 import { overriding } from "../domain/retry.ts"
 import { DatabaseClock } from "../services/DatabaseClock.ts"
 import { Settings } from "../services/Settings.ts"
-import { DELIVERIES_PER_READ } from "../store/deliveries.ts"
+import { type Append, makeIntake } from "./intake.ts"
 import { BATCH, hasCommitActions, type Job, type Plan } from "./job.ts"
 import { Presence } from "./Presence.ts"
-import type { Slot, Ticket } from "./slot.ts"
+import type { Slot } from "./slot.ts"
 import { Slots } from "./Slots.ts"
 import { Turns } from "./Turns.ts"
 import { TIME_SLICE } from "./waiting.ts"
@@ -41,7 +29,10 @@ export const makePlanner = Effect.gen(function* () {
   const slots = yield* Slots
   const turns = yield* Turns
   const { id: me } = yield* Presence
+  const takeIn = yield* makeIntake
   const { mode } = slots
+
+  const fits = (draft: Draft, until: number): boolean => draft.bytes < BATCH.bytes && clock.nowUnsafe() <= until
 
   const isDriven = (slot: Slot): boolean => slot.visits?.some(({ purpose }) => purpose === "pass") === true
 
@@ -95,7 +86,7 @@ export const makePlanner = Effect.gen(function* () {
     if (!awaited && (mode.workers === 0 || settings.maxInterruptedAttempts > 0)) return false
     if (!message || draft.row.attempts > 0 || !mayClaim(slot, draft) || (message.availableAt ?? 0) > draft.now)
       return false
-    if (draft.bytes >= BATCH.bytes || clock.nowUnsafe() > until || !(awaited || hasRoom(slot))) return false
+    if (!fits(draft, until) || !(awaited || hasRoom(slot))) return false
     const definition = registry.actors.get(slot.actorType)
     if (!definition || (slot.resident ? slot.resident.activation.spoiled : definition.hasHooks)) return false
     const generation = draft.row.generation + (isLeasedTo(draft.row, me, draft.now) ? 0 : 1)
@@ -125,76 +116,6 @@ export const makePlanner = Effect.gen(function* () {
     while (!plan.closes?.setupFailure && wantsToRun(slot, row, awaited) && runAhead(slot, plan, true, until));
     // A claim would keep the others out, and so keep them adding to the mailbox.
     plan.continues ||= ran.length > before && !row.claimed && row.attempts === 0 && awaited > row.doneSequence
-  }
-
-  type Append = (envelope: Envelope, limit: number, awaited: boolean) => MessageRow | Error
-
-  function takeDeliveries(job: Job, plan: Plan, append: Append): void {
-    const { draft } = plan
-    for (const delivery of job.deliveries) {
-      draft.stage().consumed.push(delivery.id)
-      if (delivery.callback && delivery.sourceInstanceId !== draft.row.id) continue
-      // Its turn has committed, so a full mailbox cannot refuse it any more.
-      if (append(delivery, Infinity, false) instanceof Error) plan.conflicts.push(delivery)
-    }
-    if (job.deliveries.length === DELIVERIES_PER_READ) job.slot.hasDeliveries = true
-  }
-
-  function fireReminder(reminder: ReminderRow, dueBy: number, plan: Plan, append: Append): void {
-    const { draft } = plan
-    const { reminders } = draft.stage()
-    try {
-      const definition = registry.actors.get(reminder.actorType)
-      if (definition && !definition.operations.has(reminder.operation))
-        throw unknownOperation(definition, reminder.operation)
-      // Recorded first, so that a turn which runs ahead can move it again.
-      reminders.set(reminder.name, { ...afterFiring(reminder, Math.max(dueBy, draft.now)), updatedAt: draft.now })
-      const { operation, arguments: args } = reminder
-      const envelope = {
-        id: clock.newId(),
-        operation,
-        arguments: args,
-        idempotencyKey: null,
-        availableAt: null,
-        trace: null,
-      }
-      const message = append({ ...envelope, deliveryMode: "internal" }, settings.maxMailboxLength, false)
-      if (message instanceof Error) throw message
-      plan.reminded.push(reminder)
-    } catch (error) {
-      const paused: ReminderRow = { ...reminder, status: "paused", errorName: errorName(error), updatedAt: draft.now }
-      reminders.set(reminder.name, paused)
-      plan.reminded.push(paused)
-    }
-  }
-
-  function takeReminders(job: Job, plan: Plan, append: Append): void {
-    const { dueBy = 0, limit = Infinity } = job.visits.findLast(({ purpose }) => purpose === "reminders")!
-    for (const reminder of job.reminders.toSorted((a, b) => a.runAt - b.runAt)) {
-      if (plan.reminded.length < limit && !plan.draft.staged?.overrides(reminder))
-        fireReminder(reminder, dueBy, plan, append)
-    }
-  }
-
-  function answer(job: Job, { draft }: Plan, ticket: Ticket, append: Append): MessageRow | Error | undefined {
-    const { envelope, doubt } = ticket
-    if (ticket.withdrawn) return undefined
-    if (doubt) {
-      const landed = job.known.find(({ id }) => id === envelope.id)
-      if (landed) return landed
-      // Not finding it proves nothing if it may have been destroyed or pruned since.
-      const retention = Math.min(
-        settings.messageRetentionMilliseconds,
-        ...Object.values(settings.messageRetentionByActorType),
-      )
-      if (doubt.instanceId !== draft.row.id || draft.now - doubt.since >= retention) {
-        const { actorType, actorId } = job.slot
-        return new EnqueueOutcomeUnknown({ actorType, actorId, operation: envelope.operation, requestId: envelope.id })
-      }
-      // Only a new version makes sure that the unanswered write can never land.
-      draft.changed = true
-    }
-    return append(envelope, settings.maxMailboxLength, ticket.waits)
   }
 
   function claimNext(job: Job, plan: Plan): void {
@@ -265,28 +186,11 @@ export const makePlanner = Effect.gen(function* () {
       if (message === draft.mailbox[0] && message.id === envelope.id) runAhead(slot, plan, awaited, aheadUntil)
       return message
     }
-    for (const message of job.known) draft.remember(message)
+    // Calls that no longer fit this slice wait for the next flush, where they can still run ahead.
+    const isSpent = (): boolean => plan.ranAhead && !draft.row.claimed && !fits(draft, aheadUntil)
 
     closeClaim(job, plan)
-
-    if (job.deliveries.length > 0 && draft.base.version === 0) {
-      // A delivery is taken once because its actor's version moves, so the actor must have a version first.
-      draft.changed = slot.hasDeliveries = plan.continues = true
-    } else {
-      if (job.deliveries.length > 0) takeDeliveries(job, plan, append)
-      if (job.reminders.length > 0) takeReminders(job, plan, append)
-      for (const ticket of job.tickets) {
-        // Calls that no longer fit this slice wait for the next flush, where they can still run ahead.
-        if (
-          plan.answers.length > 0 &&
-          plan.ranAhead &&
-          !draft.row.claimed &&
-          (draft.bytes >= BATCH.bytes || clock.nowUnsafe() > aheadUntil)
-        )
-          break
-        plan.answers.push(answer(job, plan, ticket, append))
-      }
-    }
+    takeIn(job, plan, append, isSpent)
     if (job.locked) catchUp(job, plan, aheadUntil)
     if (!plan.continues) claimNext(job, plan)
     keepOrRelease(slot, plan)
@@ -298,15 +202,19 @@ export const makePlanner = Effect.gen(function* () {
   return {
     wantsToRun,
 
-    /** Drafts each job from its image, outside any transaction. Jobs that do not fit the time slice get no plan. */
-    planAhead(jobs: ReadonlyArray<Job>): void {
-      const until = clock.nowUnsafe() + TIME_SLICE
+    /** Drafts each job from its image, outside any transaction. Jobs that do not fit the batch get no plan. */
+    planAhead: Effect.fnUntraced(function* (jobs: ReadonlyArray<Job>) {
+      let until = clock.nowUnsafe() + TIME_SLICE
       let bytes = 0
-      for (const [index, job] of jobs.entries()) {
-        if (index > 0 && (bytes >= BATCH.bytes || clock.nowUnsafe() > until)) return
+      for (const job of jobs) {
+        if (bytes >= BATCH.bytes) return
+        if (clock.nowUnsafe() >= until) {
+          yield* Effect.yieldNow
+          until = clock.nowUnsafe() + TIME_SLICE
+        }
         bytes += plan(job, until + 1).draft.bytes
       }
-    },
+    }),
 
     /**
      * Drafts each job under its row's lock. Actor code must not keep others waiting, so an actor whose turns have

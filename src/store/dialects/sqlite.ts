@@ -13,12 +13,11 @@ const sqlOf = byWrite(
 
 // SQLite's own busy wait would block the event loop. It is off for this one statement, and back for the application.
 const withoutBusyWait = (connection: Connection, sql: string): Effect.Effect<void, SqlError> =>
-  Effect.flatMap(connection.executeUnprepared("PRAGMA busy_timeout", [], undefined), (rows: ReadonlyArray<Row>) => {
+  Effect.flatMap(connection.execute("PRAGMA busy_timeout", [], undefined), (rows: ReadonlyArray<Row>) => {
     const statement = Effect.asVoid(connection.execute(sql, [], undefined))
     const usual = Number(rows[0]?.timeout ?? 0)
     if (usual === 0) return statement
-    const wait = (milliseconds: number) =>
-      connection.executeUnprepared(`PRAGMA busy_timeout = ${milliseconds}`, [], undefined)
+    const wait = (milliseconds: number) => connection.execute(`PRAGMA busy_timeout = ${milliseconds}`, [], undefined)
     return Effect.acquireUseRelease(
       wait(0),
       () => statement,
