@@ -19,7 +19,7 @@ const anIdentifier = (maxLength: number): Rule =>
   rule(`a string of 1 to ${maxLength} characters, without NUL`, (value) => !identifierProblem(value, maxLength))
 
 export const anActorType = anIdentifier(MAX_NAME_LENGTH)
-export const anActorId = anIdentifier(MAX_ID_LENGTH)
+const anActorId = anIdentifier(MAX_ID_LENGTH)
 export const aDate = rule("a valid Date", (value) => value instanceof Date && !Number.isNaN(value.getTime()))
 
 export const dateOf = (time: number | null): Date | null => (time === null ? null : new Date(time))
@@ -72,6 +72,7 @@ export const makeAccess = Effect.gen(function* () {
       yield* authorization.require("administration", { ...request, authorizationContext })
       return authorizationContext
     }),
+    currentTime: direct(clock.now),
     read: through(database.session),
     /** A transaction that can amend actors and run `afterCommit`. */
     write: through(database.sharedTransaction),

@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import * as Stream from "effect/Stream"
 import { Draft } from "../domain/draft.ts"
 import { idPrefix } from "../domain/ids.ts"
 import { byteLength } from "../domain/json.ts"
@@ -10,13 +11,13 @@ import { Instrumentation } from "../services/Instrumentation.ts"
 import { Polling } from "../services/Polling.ts"
 import { Settings } from "../services/Settings.ts"
 import * as History from "../store/admin/history.ts"
-import { isExpired, listInstances, lockFreeInstances } from "../store/admin/instances.ts"
-import { allOf, type Clause, type KeyPair } from "../store/admin/query.ts"
+import { isExpired, lockFreeInstances } from "../store/admin/instances.ts"
+import type { Clause, KeyPair } from "../store/admin/query.ts"
 import { findFiredReminders, readReminders } from "../store/admin/reminders.ts"
 import { writeDrafts } from "../store/drafts.ts"
 import { deleteInstance } from "../store/instances.ts"
 import { makeAccess } from "./access.ts"
-import { instanceKey } from "./reconciliation.ts"
+import { instanceKey, makeInstanceScan } from "./instanceScan.ts"
 
 /** What retention can remove. */
 export type RetentionTarget = "messages" | "instances" | "processes"
@@ -25,6 +26,7 @@ export type RetentionTarget = "messages" | "instances" | "processes"
 const MAX_BATCH = 10_000
 /** Batches that hold actors' locks are smaller, because a turn may want one. */
 const ACTORS_PER_BATCH = 64
+const SERVER_CONNECTIONS = 2
 const PAST_EVERY_ID = "g"
 
 /** Finds and removes what has expired, in short transactions that wait for no actor. It asks no policy. */
@@ -33,27 +35,39 @@ export const makePruning = Effect.gen(function* () {
   const events = yield* Instrumentation
   const slots = yield* Slots
   const { family } = yield* Database
-  const { read, transact } = yield* makeAccess
+  const { read, transact, currentTime } = yield* makeAccess
+  const scan = yield* makeInstanceScan
   const batch = Math.min(settings.pruneBatchSize, MAX_BATCH)
   const actorBatch = Math.min(batch, ACTORS_PER_BATCH)
   // Other processes poll for SQLite's one write lock, so it has to stay free for a moment.
   const rest = family === "sqlite" && (yield* Polling) ? Effect.sleep(1) : Effect.yieldNow
-  const currentTime = read((_, now) => Effect.succeed(now))
 
-  const sweep = Effect.fnUntraced(function* (expired: History.Expired, below: string, execute: boolean) {
-    let count = 0
-    for (let after = ""; ;) {
-      const { through, size } = yield* read((session) => History.nextRange(session, expired.table, after, below, batch))
-      if (through === null) return count
-      const range = [after, through] as const
-      count += yield* execute
-        ? transact((session) => History.deleteExpired(session, expired, range))
-        : read((session) => History.countExpired(session, expired, range))
-      if (size < batch) return count
-      after = through
-      yield* execute ? rest : Effect.yieldNow
-    }
-  })
+  const rangesOf = (table: string, below: string) =>
+    Stream.unfold("", (after) =>
+      Effect.map(
+        read((session) => History.findRangeEnd(session, table, after, below, batch)),
+        (through) => (through === null ? undefined : ([[after, through] as const, through] as const)),
+      ),
+    )
+
+  const sweep = (expired: History.Expired, below: string, execute: boolean) =>
+    rangesOf(expired.table, below).pipe(
+      Stream.zipWithIndex,
+      Stream.mapEffect(
+        ([range, index]) =>
+          Effect.andThen(
+            execute && index > 0 ? rest : Effect.yieldNow,
+            execute
+              ? transact((session) => History.deleteExpired(session, expired, range))
+              : read((session) => History.countExpired(session, expired, range)),
+          ),
+        { concurrency: family === "sqlite" ? 1 : SERVER_CONNECTIONS },
+      ),
+      Stream.runFold(
+        () => 0,
+        (total, count) => total + count,
+      ),
+    )
 
   /** Of one actor's keys whose messages are gone, takes out those that it cannot go on remembering. */
   function takeExcess(keys: Array<History.RememberedKey>): Array<History.RememberedKey> {
@@ -145,13 +159,11 @@ export const makePruning = Effect.gen(function* () {
     for (const [actorType, retention] of Object.entries(settings.instanceRetentionByActorType)) {
       const condition = isExpired(now - Math.ceil(retention), now)
       for (let after: KeyPair | undefined; ;) {
-        const rows = yield* read((session) => listInstances(session, actorType, undefined, after, size))
-        const inPage = allOf(["i.actor_id <= ?", [rows.at(-1)?.actorId ?? ""]], condition)
-        const expired = yield* read((session) => listInstances(session, actorType, inPage, after, size))
+        const expired = yield* scan(actorType, condition, after, size)
         count += execute && expired.length > 0 ? yield* expire(expired, condition) : expired.length
-        if (rows.length < size) break
-        after = instanceKey(rows.at(-1)!)
-        yield* execute && expired.length > 0 ? rest : Effect.yieldNow
+        if (expired.length < size) break
+        after = instanceKey(expired.at(-1)!)
+        yield* execute ? rest : Effect.yieldNow
       }
     }
     return count

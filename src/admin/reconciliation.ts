@@ -9,11 +9,12 @@ import { type JsonObject, parseFrozen } from "../domain/json.ts"
 import { nonNegative, rule, suggest } from "../domain/options.ts"
 import type { InstanceRow } from "../domain/records.ts"
 import type { AccessOptions } from "../services/ActorClient.ts"
-import { isActive, isPaused, isQuietSince, listInstances } from "../store/admin/instances.ts"
-import type { Clause, KeyPair } from "../store/admin/query.ts"
+import { filterInstances, isActive, isPaused, isQuietSince, listActorIds } from "../store/admin/instances.ts"
+import type { Clause } from "../store/admin/query.ts"
 import { readInstances } from "../store/instances.ts"
-import { anActorId, anActorType, type Answer, makeAccess } from "./access.ts"
-import { DEFAULT_PAGE, keyOf, MAX_PAGE, type Page, pageOf, type PageOptions, pageRules } from "./paging.ts"
+import { addressOf, anActorType, type Answer, makeAccess } from "./access.ts"
+import { instanceKey, makeInstanceScan } from "./instanceScan.ts"
+import { DEFAULT_PAGE, frozen, keyOf, MAX_PAGE, type Page, pageOf, type PageOptions, pageRules } from "./paging.ts"
 
 /** One incarnation of an actor, without its state. */
 export interface InstanceRecord extends Address {
@@ -77,10 +78,8 @@ export const instanceRecordOf = (row: InstanceRow): InstanceRecord => ({
   updatedAt: new Date(row.updatedAt),
 })
 
-export const instanceKey = (row: Address): KeyPair => [row.actorType, row.actorId]
-
 const areIds = (value: unknown): value is ReadonlyArray<unknown> =>
-  Array.isArray(value) && value.every((id) => Number.isFinite(id) || !anActorId(id))
+  Array.isArray(value) && value.every((id) => typeof id === "string" || Number.isFinite(id))
 
 const resource = "instances"
 const rules = { ...pageRules, actorType: anActorType }
@@ -93,46 +92,47 @@ const stateRules = {
 
 export const makeReconciliation = Effect.gen(function* () {
   const registry = yield* Registry
-  const { admit, read } = yield* makeAccess
+  const { admit, read, currentTime } = yield* makeAccess
+  const scan = yield* makeInstanceScan
 
-  const page = (options: InstancePageOptions, condition: (now: number) => Clause) =>
-    read((session, now) => {
-      const { actorType, cursor, limit = DEFAULT_PAGE } = options
-      return Effect.map(listInstances(session, actorType, condition(now), keyOf(cursor), limit + 1), (rows) =>
-        pageOf(rows, limit, instanceKey, instanceRecordOf),
-      )
-    })
+  const page = (condition: Clause, { actorType, cursor, limit = DEFAULT_PAGE }: InstancePageOptions) =>
+    Effect.map(scan(actorType, condition, keyOf(cursor), limit + 1), (rows) =>
+      pageOf(rows, limit, instanceKey, instanceRecordOf),
+    )
 
   const view =
     (action: string, condition: Clause) =>
     (options: InstancePageOptions = {}) =>
       Effect.andThen(
         admit(options, { action, resource, rules }),
-        page(options, () => condition),
+        Effect.suspend(() => page(condition, options)),
       )
 
   const reconciliation: Reconciliation = {
     active: view("active", isActive),
     paused: view("paused", isPaused),
-    withoutPendingWork: (options) =>
-      Effect.andThen(
-        admit(options, { action: "withoutPendingWork", resource, rules: quietRules, required: ["quietFor"] }),
-        page(options, (now) => isQuietSince(now - Math.ceil(millisecondsOf(options.quietFor)!))),
-      ),
+    withoutPendingWork: Effect.fnUntraced(function* (options) {
+      yield* admit(options, { action: "withoutPendingWork", resource, rules: quietRules, required: ["quietFor"] })
+      return yield* page(isQuietSince((yield* currentTime) - Math.ceil(millisecondsOf(options.quietFor)!)), options)
+    }),
     orphaned: Effect.fnUntraced(function* (options) {
       yield* admit(options, { action: "orphaned", resource, rules: orphanRules, required: ["actorType", "ownerIds"] })
       const { actorType, limit = DEFAULT_PAGE } = options
       // The owners stay here: a list of any length would not fit a statement.
-      const owners = new Set(options.ownerIds.map(String))
-      const orphans: Array<InstanceRow> = []
-      for (let after = keyOf(options.cursor); orphans.length <= limit;) {
-        const rows = yield* read((session) => listInstances(session, actorType, undefined, after, MAX_PAGE))
-        orphans.push(...rows.filter(({ actorId }) => !owners.has(actorId)))
-        if (rows.length < MAX_PAGE) break
-        after = instanceKey(rows.at(-1)!)
-        yield* Effect.yieldNow
+      const owners = new Set<string>()
+      for (const id of options.ownerIds) owners.add(typeof id === "string" ? id : String(id))
+      const orphans: Array<Address> = []
+      for (let after = keyOf(options.cursor)?.[1] ?? ""; orphans.length <= limit; yield* Effect.yieldNow) {
+        const actors = yield* read((session) => listActorIds(session, actorType, after, MAX_PAGE))
+        orphans.push(...actors.filter(({ actorId }) => !owners.has(actorId)))
+        if (actors.length < MAX_PAGE) break
+        after = actors.at(-1)!.actorId
       }
-      return pageOf(orphans, limit, instanceKey, instanceRecordOf)
+      const { items, nextCursor } = pageOf(orphans, limit, instanceKey, (actor) => actor)
+      const rows = yield* read((session) => filterInstances(session, items))
+      const rowOf = new Map(rows.map((row) => [row.actorId, row]))
+      const stillThere = items.flatMap(({ actorId }) => rowOf.get(actorId) ?? [])
+      return Object.freeze({ items: frozen(stillThere, instanceRecordOf), nextCursor })
     }),
     statesFor: Effect.fnUntraced(function* (options) {
       yield* admit(options, { action: "statesFor", resource, rules: stateRules, required: Object.keys(stateRules) })
@@ -143,7 +143,7 @@ export const makeReconciliation = Effect.gen(function* () {
           `Migrating state takes the actor's code, and "${actorType}" is not registered here.${suggest(actorType, registry.actors.names)}`,
         )
       }
-      const wanted = actorIds.map((id) => ({ actorType, actorId: String(id) }))
+      const wanted = actorIds.map((id) => addressOf({ actorType, actorId: String(id) }))
       const rows = yield* read((session) => readInstances(session, wanted))
       const stateOf = (row: InstanceRow) =>
         parseFrozen(JSON.stringify(definition.instantiate(row, currentState(definition, row)).state())) as JsonObject

@@ -50,7 +50,7 @@ describe("administration under TestClock", () => {
 
   it.effect("reports a failed pass, backs off, and leaves the other roles running", () => {
     const failures: Array<any> = []
-    const instrumentation = (event) => void (event.name.endsWith("retention_failed") && failures.push(event))
+    const instrumentation = (event) => event.name.endsWith("retention_failed") && failures.push(event)
     return Effect.gen(function* () {
       yield* ringOnce
       yield* execute(

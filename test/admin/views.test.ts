@@ -34,6 +34,30 @@ behaviour("reconciliation", (it) => {
     })
   })
 
+  it(
+    "finds the few that match among many",
+    async (world) => {
+      const { Shop } = makeShop()
+      await (await world.start({ actors: [Shop], roles: false })).ref(Shop, "a").sell!()
+      const [row] = await world.rows("instances")
+      const digits = `(${Array.from({ length: 95 }, (_, d) => `SELECT ${d} AS d`).join(" UNION ALL ")})`
+      const copied = {
+        actor_type: "CONCAT('T', a.d % 2)",
+        actor_id: "CONCAT(a.d, '-', b.d)",
+        paused_at: "NULLIF(1, SIGN(b.d))",
+      }
+      const values = Object.keys(row).map((name) => copied[name] ?? name)
+      await world.sql(
+        `INSERT INTO solid_objects_instances (${Object.keys(row).join()}) SELECT ${values.join()} FROM solid_objects_instances, ${digits} a, ${digits} b`,
+      )
+      const { paused } = (await startOperator(world)).reconciliation
+      expect((await paused()).items).toHaveLength(95)
+      const { items, nextCursor } = await paused({ actorType: "T0", limit: 47 })
+      expect([items.length, (await paused({ actorType: "T0", cursor: nextCursor })).items.length]).toEqual([47, 1])
+    },
+    { apis: ["effect"] },
+  )
+
   it("gives migrated states, and stores nothing", async (world) => {
     const Old = { type: "Counter", state: { n: 0 }, operations: { set: ({ n }, { state }) => (state.n = n) } }
     const runtime = await world.start({ actors: [Old], roles: false })
@@ -65,7 +89,7 @@ behaviour("reminders", (it) => {
     await update(world, "reminders", "status = 'paused', error_name = 'MailboxFull' WHERE name IN ('sell:x:1', 'sell')")
     const { reminders } = await startOperator(world)
     const list = (options) => everyPage(reminders.all, options)
-    expect((await list({})).map(({ name }) => name).toSorted()).toEqual([
+    expect((await list({})).map(({ name }) => String(name)).toSorted()).toEqual([
       "sell",
       "sell:fired",
       "sell:x:1",

@@ -109,7 +109,13 @@ export function listDeadRows(
   limit: number,
 ): Query<Array<DeadOutboxRow>> {
   const [from, parameters] = deadIn(session, kind, scope, before)
-  return session.query(`SELECT ${outboxes[kind].select} FROM ${from} ORDER BY id DESC LIMIT ?`, [...parameters, limit])
+  const { table, select } = outboxes[kind]
+  // Only the ids are sorted.
+  const page = `(SELECT id AS wanted FROM ${from} ORDER BY id DESC LIMIT ?) page`
+  return session.query(`SELECT ${select} FROM ${page} JOIN {${table}} ON id = wanted ORDER BY id DESC`, [
+    ...parameters,
+    limit,
+  ])
 }
 
 export function findDeadRows(

@@ -33,9 +33,15 @@ export const expiredMessages = ([cutoff, parameters]: Clause): Expired => ({
   ],
 })
 
+/** A broadcast that has been due for a whole retention has no worker, and nobody waits for it any more. */
 export const expiredOutbox = (table: "effects" | "broadcasts", [cutoff, parameters]: Clause): Expired => ({
   table,
-  where: [`h.status IN ${FINISHED} AND h.created_at <= ${cutoff}`, parameters],
+  where: [
+    table === "effects"
+      ? `h.status IN ${FINISHED} AND h.created_at <= ${cutoff}`
+      : `h.status IN ('completed', 'pending') AND COALESCE(h.due_at, h.created_at) <= ${cutoff}`,
+    parameters,
+  ],
 })
 
 export function expiredProcesses(family: Session["family"], cutoff: number, now: number): Expired {
@@ -54,15 +60,15 @@ export function expiredProcesses(family: Session["family"], cutoff: number, now:
 /** Ids after the first and through the second. */
 export type IdRange = readonly [after: string, through: string]
 
-/** The last id and the number of the next `limit` rows, which bounds what one batch reads whatever it keeps. */
-export const nextRange = (session: Session, table: string, after: string, below: string, limit: number) =>
+/** The last id of the next `limit` rows, which bounds what one batch reads whatever it keeps. */
+export const findRangeEnd = (session: Session, table: string, after: string, below: string, limit: number) =>
   Effect.map(
-    session.query<{ through: string | null; size: number }>(
-      `SELECT MAX(id) AS through, COUNT(*) AS size
+    session.query<{ through: string | null }>(
+      `SELECT MAX(id) AS through
        FROM (SELECT id FROM {${table}}${byPrimaryKey(session.family)} WHERE id > ? AND id < ? ORDER BY id LIMIT ?) page`,
       [after, below, limit],
     ),
-    ([row]) => row!,
+    ([row]) => row!.through,
   )
 
 const inRange = ({ family }: Session, { table, where }: Expired, range: IdRange): Clause => [

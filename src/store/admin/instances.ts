@@ -4,7 +4,7 @@ import type { InstanceRow } from "../../domain/records.ts"
 import type { Session } from "../../services/Database.ts"
 import { tryLock } from "../drafts.ts"
 import { instances } from "../tables.ts"
-import { allOf, type Clause, ifGiven, type KeyPair, none, pastKey, type Query } from "./query.ts"
+import { allOf, type Clause, none, type Query } from "./query.ts"
 
 const SELECT = `SELECT ${instances.select({ alias: "i", instead: { state: "NULL" } })} FROM {instances} i`
 
@@ -30,31 +30,69 @@ export const isExpired = (cutoff: number, now: number): Clause =>
     [now],
   ])
 
-/** In key order, without their state. */
-export function listInstances(
+const FOLLOWING = "i.actor_type = ? AND i.actor_id > ?"
+
+const nameIn = (rows: Query<Array<{ name: string }>>): Query<string | undefined> =>
+  Effect.map(rows, ([row]) => row?.name)
+
+export const findNextActorType = (session: Session, after: string): Query<string | undefined> =>
+  nameIn(
+    session.query("SELECT actor_type AS name FROM {instances} WHERE actor_type > ? ORDER BY actor_type LIMIT 1", [
+      after,
+    ]),
+  )
+
+/** The id that is `distance` actors of the type past `after`, unless fewer are left. */
+export const findActorIdAt = (session: Session, actorType: string, after: string, distance: number) =>
+  nameIn(
+    session.query(`SELECT actor_id AS name FROM {instances} i WHERE ${FOLLOWING} ORDER BY actor_id LIMIT 1 OFFSET ?`, [
+      actorType,
+      after,
+      distance - 1,
+    ]),
+  )
+
+/** In order of id, without their state. */
+export const listInstances = (
   session: Session,
-  actorType: string | undefined,
-  condition: Clause | undefined,
-  after: KeyPair | undefined,
+  actorType: string,
+  [where, parameters]: Clause,
+  after: string,
   limit: number,
-): Query<Array<InstanceRow>> {
-  const [where, parameters] =
-    actorType === undefined
-      ? allOf(pastKey(session.family, ["i.actor_type", "i.actor_id"], after), condition)
-      : allOf(["i.actor_type = ?", [actorType]], ifGiven("i.actor_id > ?", after?.[1]), condition)
-  return session.query(`${SELECT} WHERE ${where} ORDER BY i.actor_type, i.actor_id LIMIT ?`, [...parameters, limit])
-}
+): Query<Array<InstanceRow>> =>
+  session.query(`${SELECT} WHERE ${FOLLOWING} AND ${where} ORDER BY i.actor_id LIMIT ?`, [
+    actorType,
+    after,
+    ...parameters,
+    limit,
+  ])
+
+/** Every id of the type from there on, up to the limit. */
+export const listActorIds = (
+  session: Session,
+  actorType: string,
+  after: string,
+  limit: number,
+): Query<Array<Address>> =>
+  session.query(
+    `SELECT actor_type AS "actorType", actor_id AS "actorId" FROM {instances} i WHERE ${FOLLOWING} ORDER BY actor_id LIMIT ?`,
+    [actorType, after, limit],
+  )
 
 /** Those of the actors that meet a condition, without their state. */
-export const filterInstances = (
+export function filterInstances(
   session: Session,
   addresses: ReadonlyArray<Address>,
   [where, parameters]: Clause = allOf(),
-): Query<Array<InstanceRow>> =>
-  session.queryEach(
-    `${SELECT} WHERE i.actor_type = ? AND i.actor_id = ? AND ${where}`,
-    addresses.map(({ actorType, actorId }) => [actorType, actorId, ...(parameters as ReadonlyArray<number>)]),
-  )
+): Query<Array<InstanceRow>> {
+  const keys = addresses.map(({ actorType, actorId }) => [actorType, actorId])
+  return session.family === "mysql" && keys.length > 0
+    ? session.query(`${SELECT} WHERE (i.actor_type, i.actor_id) IN (?) AND ${where}`, [keys, ...parameters])
+    : session.queryEach(
+        `${SELECT} WHERE i.actor_type = ? AND i.actor_id = ? AND ${where}`,
+        keys.map((key) => [...key, ...(parameters as ReadonlyArray<number>)]),
+      )
+}
 
 /** Locks those of the actors that nobody else has locked, and then reads those that meet the condition. */
 export const lockFreeInstances = (
