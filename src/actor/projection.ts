@@ -28,7 +28,7 @@ export interface View {
   /** The state, as JSON. */
   state(): unknown
   /** An object of JSON values, each bare or an `Observable`. */
-  observables(turn: Turn): unknown
+  observables?(turn: Turn): unknown
 }
 
 /** What subscribers can see of an actor type. */
@@ -96,7 +96,7 @@ export class Observer {
     const turn = new Turn(this.contract, this.instance, this.environment, true)
     let observed: Observed
     try {
-      observed = encodeObservables(this.view.observables(turn), limits.state)
+      observed = encodeObservables(this.view.observables?.(turn), limits.state)
     } finally {
       turn.finish()
     }

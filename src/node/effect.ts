@@ -3,6 +3,7 @@ export type { ReminderStatus } from "../actor/alarm.ts"
 export type { CommitContext, EffectContext, Registry } from "../actor/Registry.ts"
 export type { MessageOutcome } from "../actor/results.ts"
 export type { StateMigration } from "../actor/stateVersions.ts"
+export type { SubscribeError, Subscriptions } from "../actor/Subscriptions.ts"
 export type { CurrentMessage, EffectHandle, ReminderHandle } from "../actor/turn.ts"
 export type { AdministrationError } from "../admin/access.ts"
 export { Administration } from "../admin/Administration.ts"
@@ -37,6 +38,8 @@ export type { InstrumentationEvent } from "../domain/events.ts"
 export type { JsonObject, JsonValue } from "../domain/json.ts"
 export { VERSION } from "../domain/version.ts"
 export type { WakeUpLink, WakeUpPeer, WakeUpTransport } from "../drivers/wakeUp/transport.ts"
+export type { InvalidationEnvelope, PayloadEnvelope, RealtimeEnvelope } from "../protocol/frames.ts"
+export { Realtime } from "../realtime/Realtime.ts"
 export type {
   AccessOptions,
   ActorClient,

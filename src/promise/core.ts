@@ -1,4 +1,5 @@
 export type { ReminderStatus } from "../actor/alarm.ts"
+export { broadcastInvalidation, broadcastValue, type Observable } from "../actor/projection.ts"
 export type { EffectContext } from "../actor/Registry.ts"
 export type { MessageOutcome } from "../actor/results.ts"
 export type { StateMigration } from "../actor/stateVersions.ts"
@@ -27,6 +28,13 @@ export * from "../domain/errors.ts"
 export type { InstrumentationEvent } from "../domain/events.ts"
 export type { JsonObject, JsonValue } from "../domain/json.ts"
 export { VERSION } from "../domain/version.ts"
+export {
+  type InvalidationEnvelope,
+  parseSubscriptionRequest,
+  type PayloadEnvelope,
+  type RealtimeEnvelope,
+  type SubscriptionRequest,
+} from "../protocol/frames.ts"
 export type { DrainOptions, DueReminderOptions } from "../roles/Testing.ts"
 export type { AccessOptions } from "../services/ActorClient.ts"
 export type {
@@ -48,8 +56,16 @@ export type {
 export type { RuntimeComponent, RuntimeRole } from "./components.ts"
 export { type ActorRuntime, withRuntime } from "./currentRuntime.ts"
 export type { Database, DatabaseConnection, RunResult } from "./database.ts"
+export type { LiveSignal, LiveSignals, PayloadBroadcasts } from "./live.ts"
 export { MessageReference } from "./MessageReference.ts"
 export type { AttemptOptions, RuntimeLogger } from "./options.ts"
+export type {
+  RealtimeManager,
+  RealtimeSession,
+  RealtimeSessionOptions,
+  SubscriptionOptions,
+  SubscriptionPayloadOptions,
+} from "./realtime.ts"
 export type {
   CommitActionContext,
   EffectHandlerContext,

@@ -15,6 +15,7 @@ import {
 } from "../domain/options.ts"
 import type { RetryPolicy } from "../domain/retry.ts"
 import { resolveSettings, tunableNames, tunables, type Tunables } from "../domain/settings.ts"
+import type { InvalidationEnvelope } from "../protocol/frames.ts"
 import type { Configuration, Engine } from "../runtime/layer.ts"
 import { makeAuthorization, type Policies, policyNames, type Requests } from "../services/Authorization.ts"
 import type { EventSink } from "../services/Instrumentation.ts"
@@ -62,6 +63,8 @@ export interface CoreRuntimeOptions extends Partial<Tunables> {
   readonly authorizeSubscription?: Policy<"subscription">
   /** Names the operator in the audit table, given the authorization context. Default `String`. */
   readonly administrationIdentity?: IdentifyOperator | undefined
+  /** Takes each committed broadcast to a transport of your own, at least once and in order. Subscribers need none. */
+  readonly broadcast?: ((event: InvalidationEnvelope) => unknown) | undefined
   /** Hears every event. It must be quick, and what it throws is logged. */
   readonly instrumentation?: EventSink | undefined
   /** Metrics and traces, from `createTelemetry` in "solid-objects/telemetry". */
@@ -99,6 +102,7 @@ const rules: Record<string, Rule> = {
   retryDelayMilliseconds: aFunction,
   administrationIdentity: aFunction,
   instrumentation: aFunction,
+  broadcast: aFunction,
   telemetry: rule("what createTelemetry() returns", (value) => Predicate.hasProperty(value, "attach")),
   logger: rule("an object with debug, info, warn and error", (value) =>
     LEVELS.every((level) => Predicate.hasProperty(value, level)),
@@ -118,11 +122,13 @@ export function configurationOf(options: CoreRuntimeOptions, platformRules: Reco
     }
     return [name, policy && decide]
   })
+  const { broadcast, authorizeSubscription: subscription } = options
   return {
-    settings: resolveSettings(options, retryOf(options)),
+    settings: resolveSettings(options, retryOf(options), undefined, { broadcast, subscription }),
     authorization: makeAuthorization(Object.fromEntries(policies) as Policies, optionOf),
     administrationIdentity: options.administrationIdentity,
     instrumentation: options.instrumentation,
+    broadcast: broadcast && ((event) => Effect.promise(async () => broadcast(event))),
   }
 }
 

@@ -21,18 +21,20 @@ import { observe } from "./administration.ts"
 import { currentAmbient } from "./ambient.ts"
 import type { Bridge } from "./Bridge.ts"
 import type { ClassDefinition } from "./classDefinition.ts"
+import { liveSignalsOf } from "./live.ts"
 import { answered, MessageReference } from "./MessageReference.ts"
 import { accessRules, callRules, sendRules } from "./options.ts"
 import type { CallOptions, SendOptions } from "./types.ts"
 
 /** What the methods of a reference, of its `with(...)` and of its `send` act on. */
-interface Target extends Address {
+export interface Target extends Address {
   readonly options: CallOptions & SendOptions
   readonly bridge: Bridge
   readonly definition: ClassDefinition
 }
 
 const TARGET = Symbol("solid-objects/target")
+const INSPECT = Symbol.for("nodejs.util.inspect.custom")
 const NO_OPTIONS = Object.freeze({})
 
 type Handle = { readonly [TARGET]: Target }
@@ -127,7 +129,7 @@ const handleOn = (prototype: object, target: Target): Handle => {
   return handle
 }
 
-const defineGetter = (prototype: object, name: string, get: (target: Target) => unknown): void =>
+const defineGetter = (prototype: object, name: string | symbol, get: (target: Target) => unknown): void =>
   void Object.defineProperty(prototype, name, {
     get(this: Handle) {
       return get(this[TARGET])
@@ -155,6 +157,16 @@ export function referencesTo(bridge: Bridge, definition: ClassDefinition): (acto
   const sender = Object.create(sends) as object
   defineGetter(sender, "with", withOptions(sends, sendRules))
 
+  for (const prototype of [calls, sends]) {
+    defineGetter(
+      prototype,
+      INSPECT,
+      ({ actorType, actorId }) =>
+        () =>
+          `${actorType}.ref(${JSON.stringify(actorId)})`,
+    )
+  }
+
   const reference = Object.create(calls) as object
   const members: Record<string, (target: Target) => unknown> = {
     actorType: (target) => target.actorType,
@@ -162,6 +174,7 @@ export function referencesTo(bridge: Bridge, definition: ClassDefinition): (acto
     with: withOptions(calls, callRules),
     send: (target) => handleOn(sender, target),
     snapshot: (target) => async (options?: AccessOptions) => (await readSnapshot(target, options)).snapshot,
+    live: liveSignalsOf,
     findBy: (target) => (by: FindBy) => findBy(bridge, by, target),
     diagnostics: (target) => (options?: LimitOptions) =>
       bridge.run(Administration.use(({ actors }) => actors.diagnostics(target, options))),

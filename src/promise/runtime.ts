@@ -16,6 +16,7 @@ import {
   type Rule,
 } from "../domain/options.ts"
 import type { ResolvedSettings } from "../domain/settings.ts"
+import type { InvalidationEnvelope, PayloadEnvelope } from "../protocol/frames.ts"
 import type { Role } from "../roles/pollLoop.ts"
 import { Roles } from "../roles/Roles.ts"
 import type { Platform } from "../runtime/layer.ts"
@@ -33,6 +34,7 @@ import { forgetDefaultRuntime, withRuntime } from "./currentRuntime.ts"
 import { type Database, type DatabaseConnection, transactionContextOf, withConnection } from "./database.ts"
 import { MessageReference } from "./MessageReference.ts"
 import { type AttemptOptions, attemptRules, configurationOf, type CoreRuntimeOptions, retryOf } from "./options.ts"
+import * as Live from "./realtime.ts"
 import { findBy, readSnapshot, referencesTo, targetOf } from "./reference.ts"
 import type { ActorClass, ActorReference, ActorSnapshot, ReferenceMembers } from "./types.ts"
 
@@ -97,6 +99,8 @@ export class SolidObjectsRuntime {
   readonly doctor: Managers["doctor"]
   /** The runtimes that use this database. */
   readonly processes: Managers["processes"]
+  /** The subscribers of this process. */
+  readonly realtime: Live.RealtimeManager
   /** Read-only views of the actors. */
   readonly reconciliation: Managers["reconciliation"]
   /** Tasks that retry dead work in batches. */
@@ -125,6 +129,7 @@ export class SolidObjectsRuntime {
     this.deadLetters = managers.deadLetters
     this.doctor = managers.doctor
     this.processes = managers.processes
+    this.realtime = Live.realtimeOf(this.#bridge)
     this.reconciliation = managers.reconciliation
     this.redrives = managers.redrives
     this.reminders = managers.reminders
@@ -242,6 +247,21 @@ export class SolidObjectsRuntime {
   /** A reminder scheduler to drive by hand. */
   reminderScheduler(): RuntimeRole {
     return this.#role((roles) => roles.reminders)
+  }
+
+  /** A broadcast worker to drive by hand. Each run also catches this process's sessions up. */
+  broadcastWorker(): RuntimeRole {
+    return this.#role((roles) => roles.broadcasts)
+  }
+
+  /** The committed observables, as a subscription's first frame has them. */
+  subscriptionSnapshot(options: Live.SubscriptionOptions): Promise<InvalidationEnvelope> {
+    return Live.subscriptionSnapshot(this.#bridge, options)
+  }
+
+  /** The payloads that a subscriber would get now. One that is denied or fails is left out. */
+  subscriptionPayloads(options: Live.SubscriptionPayloadOptions): Promise<Array<PayloadEnvelope>> {
+    return Live.subscriptionPayloads(this.#bridge, options)
   }
 
   /** The wake-up path that this runtime chose, and why. */

@@ -3,6 +3,7 @@ import type { ActorDiagnostics, ObserveOptions } from "../admin/diagnostics.ts"
 import type { LimitOptions } from "../admin/processes.ts"
 import type { AccessOptions } from "../services/ActorClient.ts"
 import type { Actor } from "./Actor.ts"
+import type { LiveSignals } from "./live.ts"
 import type { MessageReference } from "./MessageReference.ts"
 import type { AttemptOptions } from "./options.ts"
 
@@ -13,6 +14,7 @@ export interface ActorClass<A extends Actor = Actor> {
   readonly stateVersion?: number | undefined
   readonly migrations?: ReadonlyArray<StateMigration> | undefined
   readonly operationOptions?: Readonly<Record<string, AttemptOptions>> | undefined
+  readonly payloads?: (typeof Actor)["payloads"] | undefined
 }
 
 /** Values that are handed to callers are frozen copies. */
@@ -81,6 +83,8 @@ export interface ReferenceMembers<A> {
   /** Inside `database.transaction`, a send commits or rolls back with it. */
   readonly send: ActorSends<A> & { with(options: SendOptions): ActorSends<A> }
   with(options: CallOptions): ActorCalls<A>
+  /** Signals that hold a subscription while they are watched. They need `import "solid-objects/signals"`. */
+  readonly live: LiveSignals<A>
   /** Every field and getter from the last commit. It does not wait for the mailbox, and stores no message. */
   snapshot(options?: AccessOptions): Promise<ActorSnapshot<A>>
   /** Removes the actor and all that it owns, and says whether it existed. */

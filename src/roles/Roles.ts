@@ -16,6 +16,7 @@ import { Settings } from "../services/Settings.ts"
 import { WakeUp } from "../services/WakeUp.ts"
 import { asDatabaseError } from "../store/failures.ts"
 import { makeActorWorker } from "./actorWorker.ts"
+import { makeBroadcastWorker } from "./broadcastWorker.ts"
 import { makeEffectWorker } from "./effectWorker.ts"
 import { makeMaintenance } from "./maintenance.ts"
 import { makePollLoop, type Role } from "./pollLoop.ts"
@@ -41,6 +42,7 @@ const make = Effect.gen(function* () {
   const actors = yield* makeActorWorker
   const reminders = yield* makeReminderScheduler
   const effects = yield* makeEffectWorker
+  const broadcasts = yield* makeBroadcastWorker
   const maintenance = yield* makeMaintenance
   const fork = Effect.runForkWith(yield* Effect.context())
   let areRunning = false
@@ -54,6 +56,7 @@ const make = Effect.gen(function* () {
       [actors.role, settings.workerCount],
       [effects, settings.effectWorkerCount],
       [reminders.role, settings.reminderSchedulerCount],
+      [broadcasts, settings.forwardsBroadcasts ? settings.broadcastWorkerCount : 0],
     ] as const
   ).flatMap(([role, count]) => Array.from({ length: count }, () => role))
 
@@ -156,6 +159,7 @@ const make = Effect.gen(function* () {
     poll,
     actors: actors.role,
     effects,
+    broadcasts,
     reminders: reminders.role,
     fireReminders: reminders.fire,
   }

@@ -32,7 +32,7 @@ export interface DueReminderOptions {
 export class Testing extends Context.Service<
   Testing,
   {
-    /** Runs reminders, turns, effects and callbacks until none is due, and counts them. It skips no retry delay. */
+    /** Runs reminders, turns, effects, callbacks and broadcasts until none is due, and counts them. It skips no retry delay. */
     drain(options?: DrainOptions): Effect.Effect<number, UnavailableError>
     /** Puts the reminders that would be due at `now` into their mailboxes, and counts them. */
     runDueReminders(options: DueReminderOptions): Effect.Effect<number, UnavailableError>
@@ -66,7 +66,9 @@ export const TestingLive = Layer.effect(
       drain: Effect.fnUntraced(function* (options = {}) {
         checkOptions("drain", options, drainRules)
         const { roles: wanted = wakeUpRoles, maxPasses = 1_000 } = options
-        const order = [roles.reminders, roles.actors, roles.effects].filter((role) => wanted.includes(role.wakesFor))
+        const order = [roles.reminders, roles.actors, roles.effects, roles.broadcasts].filter((role) =>
+          wanted.includes(role.wakesFor),
+        )
         for (const role of order) if (role.engage) yield* role.engage(false)
         let total = 0
         for (let pass = 0; pass <= maxPasses; pass++) {
@@ -92,7 +94,10 @@ export const TestingLive = Layer.effect(
         // The process registers again when it next takes a lease.
         yield* presence.stop
         yield* transact(deleteEverything)
-        for (const slot of slots.all.values()) (slot.isQuiet ? slots.forget : slots.invalidate)(slot)
+        for (const slot of slots.all.values()) {
+          if (slot.isQuiet) slots.forget(slot)
+          else slots.invalidate(slot)
+        }
       }),
     }
   }),

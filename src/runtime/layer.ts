@@ -17,9 +17,12 @@ import { Reaper } from "../engine/Reaper.ts"
 import { ShutdownBudget } from "../engine/ShutdownBudget.ts"
 import { Slots } from "../engine/Slots.ts"
 import { Turns } from "../engine/Turns.ts"
+import { type Forward, Forwarder } from "../realtime/outbox.ts"
+import { Realtime } from "../realtime/Realtime.ts"
 import { Roles } from "../roles/Roles.ts"
 import { TestingLive } from "../roles/Testing.ts"
 import { allowAll, Authorization, type AuthorizationService, makeAuthorization } from "../services/Authorization.ts"
+import { Commits } from "../services/Commits.ts"
 import { familyOf } from "../services/Database.ts"
 import type { Host } from "../services/Host.ts"
 import { type EventSink, Instrumentation } from "../services/Instrumentation.ts"
@@ -41,6 +44,7 @@ export interface Configuration {
   readonly authorization: AuthorizationService
   readonly instrumentation?: EventSink | undefined
   readonly administrationIdentity?: IdentifyOperator | undefined
+  readonly broadcast?: Forward | undefined
   /** For a caller that registers code before the layer is built. */
   readonly registry?: Registered | undefined
 }
@@ -52,7 +56,7 @@ const callers = ActorClientLive.pipe(
   Layer.provideMerge(Layer.mergeAll(Follower.layer, Turns.layer)),
   Layer.provideMerge(Reaper.layer),
   Layer.provideMerge(EffectOutbox.layer),
-  Layer.provideMerge(Layer.mergeAll(Presence.layer, Slots.layer, ShutdownBudget.layer)),
+  Layer.provideMerge(Layer.mergeAll(Presence.layer, Slots.layer, ShutdownBudget.layer, Commits.layer)),
 )
 
 // It shares the connections and the settings, and has no lock: its process lives for one call.
@@ -78,7 +82,7 @@ const probeEngine = Layer.effect(
 export const engineLayer = (configuration: Configuration, platform: Platform) =>
   TestingLive.pipe(
     Layer.provideMerge(Layer.mergeAll(Roles.layer, Layer.provide(AdministrationLive, probeEngine))),
-    Layer.provideMerge(Redriver.layer),
+    Layer.provideMerge(Layer.mergeAll(Redriver.layer, Realtime.layer)),
     Layer.provideMerge(callers),
     Layer.provideMerge(DatabaseClockLive),
     Layer.provideMerge(Layer.mergeAll(DatabaseLive, platform.coordination)),
@@ -88,6 +92,7 @@ export const engineLayer = (configuration: Configuration, platform: Platform) =>
         Layer.succeed(Settings, configuration.settings),
         Layer.succeed(Authorization, configuration.authorization),
         Layer.succeed(OperatorIdentity, configuration.administrationIdentity),
+        Layer.succeed(Forwarder, configuration.broadcast),
         configuration.registry ? Layer.succeed(Registry, configuration.registry) : Registry.layer,
         Layer.effect(
           Instrumentation,

@@ -11,6 +11,7 @@ import type { IdentifyOperator } from "../admin/audit.ts"
 import { aBoolean, aFunction, anObject, checkOptions, positive, rule, type Rule } from "../domain/options.ts"
 import { retryPolicyOf } from "../domain/retry.ts"
 import { resolveSettings, tunableNames, tunables, type Tunables } from "../domain/settings.ts"
+import type { InvalidationEnvelope } from "../protocol/frames.ts"
 import { makeAuthorization, type MessageAuthorization, type Policies, policyNames } from "../services/Authorization.ts"
 import type { EventSink } from "../services/Instrumentation.ts"
 import type { Configuration } from "./layer.ts"
@@ -38,6 +39,8 @@ export interface RuntimeOptions<R = never> extends Limits {
   readonly retry?: Schedule.Schedule<unknown> | undefined
   /** Names the operator in the audit table, given the authorization context. Default `String`. */
   readonly administrationIdentity?: IdentifyOperator | undefined
+  /** Takes each committed broadcast to a transport of your own, at least once and in order. Subscribers need none. */
+  readonly broadcast?: ((event: InvalidationEnvelope) => Effect.Effect<unknown, unknown, R>) | undefined
   /** Hears every event. It must be quick, and what it throws is logged. */
   readonly instrumentation?: EventSink | undefined
 }
@@ -64,6 +67,7 @@ const rules: Record<string, Rule> = {
   retry: aSchedule,
   administrationIdentity: aFunction,
   instrumentation: aFunction,
+  broadcast: aFunction,
 }
 
 /** Checks the options at once, throwing a `TypeError`, and gives the Effect that binds the policies to their services. */
@@ -72,7 +76,7 @@ export function configurationOf<R>(
   platformRules: Record<string, Rule> = {},
 ): Effect.Effect<Configuration, never, R> {
   checkOptions("SolidObjects.layer", options, { ...rules, ...platformRules })
-  const { authorize = {} } = options
+  const { authorize = {}, broadcast } = options
   checkOptions("authorize", authorize, Object.fromEntries(policyNames.map((name) => [name, aFunction])))
   const given = tunableNames.map((name) => {
     const value = (options as Record<string, unknown>)[spell(name)]
@@ -83,6 +87,7 @@ export function configurationOf<R>(
     Object.fromEntries(given) as Partial<Tunables>,
     retryPolicyOf(options.retry, options.maxAttempts),
     spell,
+    { broadcast, subscription: authorize.subscription },
   )
   return Effect.map(captureServices, (provide) => {
     const policies = Record.map(
@@ -99,6 +104,7 @@ export function configurationOf<R>(
       authorization: makeAuthorization(policies, (name) => `authorize.${name}`),
       administrationIdentity: options.administrationIdentity,
       instrumentation: options.instrumentation,
+      broadcast: broadcast && ((event) => provide(broadcast(event))),
     }
   })
 }

@@ -3,9 +3,11 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { SqlClient } from "effect/sql/SqlClient"
 import type { Registry } from "../actor/Registry.ts"
+import type { Subscriptions } from "../actor/Subscriptions.ts"
 import type { Administration } from "../admin/Administration.ts"
 import type { UnsupportedDatabase } from "../domain/errors.ts"
 import type { Rule } from "../domain/options.ts"
+import type { Realtime } from "../realtime/Realtime.ts"
 import { Roles } from "../roles/Roles.ts"
 import type { Testing } from "../roles/Testing.ts"
 import type { ActorClient } from "../services/ActorClient.ts"
@@ -17,7 +19,15 @@ import { engineLayer, type Platform } from "./layer.ts"
 import { configurationOf, type RuntimeOptions } from "./options.ts"
 
 /** What a runtime's Layer provides. */
-export type Services = ActorClient | Administration | Testing | Registry | Instrumentation | WakeUp
+export type Services =
+  | ActorClient
+  | Administration
+  | Testing
+  | Registry
+  | Instrumentation
+  | WakeUp
+  | Subscriptions
+  | Realtime
 
 /** Why a runtime could not start. */
 export type StartError = DatabaseError | UnsupportedDatabase

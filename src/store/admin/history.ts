@@ -33,13 +33,13 @@ export const expiredMessages = ([cutoff, parameters]: Clause): Expired => ({
   ],
 })
 
-/** A broadcast that has been due for a whole retention has no worker, and nobody waits for it any more. */
+/** A broadcast that was due and never tried for a whole retention has no worker, so it goes too. */
 export const expiredOutbox = (table: "effects" | "broadcasts", [cutoff, parameters]: Clause): Expired => ({
   table,
   where: [
     table === "effects"
       ? `h.status IN ${FINISHED} AND h.created_at <= ${cutoff}`
-      : `h.status IN ('completed', 'pending') AND COALESCE(h.due_at, h.created_at) <= ${cutoff}`,
+      : `(h.status = 'completed' OR (h.status = 'pending' AND h.attempts = 0)) AND COALESCE(h.due_at, h.created_at) <= ${cutoff}`,
     parameters,
   ],
 })
