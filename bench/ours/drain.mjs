@@ -44,7 +44,9 @@ await scenario("drain", { api: "promise", work: "send" }, async ({ db, url, api,
     const runs = new Uint32Array(size)
     const allRan = Promise.withResolvers()
     let ran = 0
-    const onRun = (_, { n }) => void (runs[n]++ === 0 && ++ran === size && allRan.resolve())
+    function onRun(_, { n }) {
+      if (runs[n]++ === 0 && ++ran === size) allRan.resolve()
+    }
 
     const stager = await open({ db, url, roles: false, onRun })
     const stagingStart = performance.now()

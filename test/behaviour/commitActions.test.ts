@@ -1,6 +1,6 @@
 import { expect } from "@effect/vitest"
 import { guardApplicationDatabase } from "solid-objects"
-import { behaviour, failureOf } from "./harness.ts"
+import { behaviour, failureOf, until } from "./harness.ts"
 import { actorOn, addNote, fail, notes, range, Stage, stage } from "./stage.ts"
 
 const write = ({ note }, { connection }) => addNote(connection, note)
@@ -89,10 +89,13 @@ behaviour("commit actions", (it) => {
     "whose Layer comes late make the turn wait, and cost no attempt",
     async (world) => {
       const { runtime, act, send } = await stage(world, { maxAttempts: 1 })
-      expect((await failureOf(act(writing("called")))).name).toBe("UnknownCommitAction")
+      expect(await failureOf(act(writing("called")))).toMatchObject({
+        name: "ActivationFailed",
+        cause: { name: "UnknownCommitAction" },
+      })
       const message = await send(writing("sent"))
       await runtime.register({ commitActions: { write } })
-      await message.wait({ timeoutMilliseconds: 20_000 })
+      await until(async () => (await message.status()) === "completed")
       expect(await notes(world)).toEqual(["called", "sent"])
     },
     { apis: ["effect"] },

@@ -145,12 +145,12 @@ behaviour("effects", (it) => {
   })
 
   it("wait for a handler that registers late, and run once between two workers", async (world) => {
-    const runs: Array<any> = []
+    const runs: Array<string> = []
     const [first, second] = [await stage(world), await stage(world)]
     const ids = await first.act((self) => range(60).map(() => self.emit("late", {}, callbacks).id))
     const effects = { late: (_, { id, attempt }) => void runs.push(`${id} ${attempt}`) }
     await Promise.all([first, second].map(({ runtime }) => runtime.register({ effects })))
-    expect((await first.heard(60)).map(({ effectId }) => effectId).toSorted()).toEqual(ids.toSorted())
+    expect((await first.heard(60)).map(({ effectId }) => String(effectId)).toSorted()).toEqual(ids.toSorted())
     expect(runs.toSorted()).toEqual(ids.toSorted().map((id) => `${id} 1`))
   })
 

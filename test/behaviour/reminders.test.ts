@@ -151,7 +151,7 @@ behaviour("reminders", (it) => {
   )
 
   it("can be armed again by their own operation", async (world) => {
-    const again = (_, self) => void (++self.state.count < 3 && self.schedule({ afterMilliseconds: 0 }).again())
+    const again = (_, self) => ++self.state.count < 3 && self.schedule({ afterMilliseconds: 0 }).again()
     const Chain = { type: "Chain", state: { count: 0 }, operations: { again } }
     const chain = (await world.start({ actors: [Chain] })).ref(Chain, "a")
     await chain.again!()

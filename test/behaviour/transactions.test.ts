@@ -74,7 +74,7 @@ behaviour("a send in the application's transaction", (it) => {
     await runtime.transaction((transaction) =>
       Promise.all(range(5).map((n) => transaction.ref(Stage, "a").send.ring!({ n }))),
     )
-    expect((await heard(5)).map(({ n }) => n).toSorted()).toEqual(range(5))
+    expect((await heard(5)).map(({ n }) => n).toSorted((a, b) => a - b)).toEqual(range(5))
   })
 
   it("is the only kind allowed there: a call fails before anything is stored", async (world) => {
@@ -92,7 +92,7 @@ behaviour("a send in the application's transaction", (it) => {
     await Promise.all(
       range(6).map((n) => runtime.transaction((transaction) => transaction.ref(Stage, "a").send.ring!({ n }))),
     )
-    expect((await heard(6)).map(({ n }) => n).toSorted()).toEqual(range(6))
+    expect((await heard(6)).map(({ n }) => n).toSorted((a, b) => a - b)).toEqual(range(6))
   })
 
   for (const ending of ["commits", "rolls back"]) {

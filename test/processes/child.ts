@@ -3,8 +3,8 @@ const plan = JSON.parse(process.argv[2]!)
 const tell = (message: object) => process.connected && process.send!(message)
 process.on("disconnect", () => process.exit(1))
 
-const { open } = await import(`./${plan.api ?? "promise"}Application.ts`)
-const application = await open(plan, (name, details) => tell({ note: { name, details } }))
+const code = await import(`./${plan.api ?? "promise"}Application.ts`)
+const application = await code.open(plan, (name, details) => tell({ note: { name, details } }))
 
 process.on("SIGTERM", () => application.close().then(() => process.send!({}, () => process.exit(0))))
 process.on("message", ({ id, method, args }: any) =>

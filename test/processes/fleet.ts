@@ -82,7 +82,7 @@ export async function fleet({ onTestFinished }: TestContext, setup: Setup, share
   function launch(plan: Partial<Plan> = {}) {
     const child = forkChild(planOf(plan))
     child.ready.catch(() => {})
-    onTestFinished(async () => void (await child.end("SIGKILL")))
+    onTestFinished(() => child.end("SIGKILL").then(() => {}))
     return child
   }
 
@@ -92,16 +92,16 @@ export async function fleet({ onTestFinished }: TestContext, setup: Setup, share
     /** Forks a process without waiting for it. */
     launch,
     /** Forks a process, and resolves once it is up. */
-    async there(plan: Partial<Plan> = {}) {
+    there: async (plan: Partial<Plan> = {}) => {
       const child = launch(plan)
       await child.ready
       return child
     },
     /** Runs the application in this process. */
-    async here(plan: Partial<Plan> = {}) {
+    here: async (plan: Partial<Plan> = {}) => {
       const { note, ...notes } = journal()
       const application = await open(planOf(plan), note)
-      onTestFinished(application.close)
+      onTestFinished(() => application.close())
       return { ...application, ...notes, state: (type, id) => application.ref(type, id).snapshot() }
     },
   }

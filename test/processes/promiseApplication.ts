@@ -97,7 +97,7 @@ export async function open(plan: Plan, note) {
     ref,
     // Half of the default lease: long enough for a busy machine, and too short to sit a lease out.
     call: (type, id, operation, args?) => ref(type, id).with({ timeoutMilliseconds: 15_000 })[operation](args),
-    send: async (type, id, operation, args?) => void (await ref(type, id).send[operation](args)),
+    send: async (type, id, operation, args?) => (await ref(type, id).send[operation](args)).id,
     async close() {
       shutdown.abort()
       await running

@@ -28,8 +28,8 @@ const Order = Actor.make("Order", {
 })
 
 export const OrderLive = Order.toLayer({
-  paid: ({ result }) => void (result satisfies string),
-  declined: (failure) => void (failure.arguments.cents satisfies number),
+  paid: ({ result }) => Effect.succeed(result satisfies string),
+  declined: (failure) => Effect.succeed(failure.arguments.cents satisfies number),
   lost() {},
   checked() {},
   expire(_, self) {

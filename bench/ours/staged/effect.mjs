@@ -19,7 +19,7 @@ const spec = {
 const types = { Plain: Actor.make("Plain", spec), Hooked: Actor.make("Hooked", spec) }
 
 export async function open({ db, url, roles, onRun }) {
-  const awaitRun = (name, given) => Effect.promise(async () => void (await onRun(name, given)))
+  const awaitRun = (name, given) => Effect.promise(async () => onRun(name, given))
   const handlers = {
     add(given, self) {
       onRun("add", given)

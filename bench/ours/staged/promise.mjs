@@ -32,12 +32,13 @@ export async function open({ db, url, roles, onRun }) {
   }
 
   const types = { Plain, Hooked }
-  const { runtime, start, close } = await openRuntime({ db, url }, [Plain, Hooked])
-  runtime.registerEffect("work", async (payload) => void (await onRun("effect", payload)))
-  if (roles) start()
+  const opened = await openRuntime({ db, url }, [Plain, Hooked])
+  const { runtime } = opened
+  runtime.registerEffect("work", (payload) => onRun("effect", payload))
+  if (roles) opened.start()
   return {
     call: (type, id, operation, payload) => runtime.ref(types[type], id)[operation](payload),
-    send: async (type, id, operation, payload) => void (await runtime.ref(types[type], id).send[operation](payload)),
-    close,
+    send: async (type, id, operation, payload) => (await runtime.ref(types[type], id).send[operation](payload)).id,
+    close: () => opened.close(),
   }
 }
