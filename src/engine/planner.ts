@@ -88,7 +88,9 @@ export const makePlanner = Effect.gen(function* () {
       return false
     if (!fits(draft, until) || !(awaited || hasRoom(slot))) return false
     const definition = registry.actors.get(slot.actorType)
-    if (!definition || (slot.resident ? slot.resident.activation.spoiled : definition.hasHooks)) return false
+    const { resident } = slot
+    // A deferred turn has begun already, and goes on under its own claim.
+    if (!definition || (resident ? resident.activation.spoiled || resident.deferred : definition.hasHooks)) return false
     const generation = draft.row.generation + (isLeasedTo(draft.row, me, draft.now) ? 0 : 1)
     try {
       slot.resident ??= turns.hydrate({ ...draft.row, generation }, definition)
