@@ -1,7 +1,7 @@
 // Real processes on a real database, under real faults. Every server and proxy here is started by this run.
 import * as Effect from "effect/Effect"
 import type { SqlClient } from "effect/sql/SqlClient"
-import { mkdtempDisposableSync, readFileSync, writeFileSync } from "node:fs"
+import { mkdtempDisposableSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { createScratch, type Family, sqlLayer } from "../../../scripts/servers/scratch.ts"
@@ -10,8 +10,8 @@ import { check, type Verdict } from "../checker/check.ts"
 import { readHistory } from "../checker/history.ts"
 import { drainsWithin, prepare } from "../checker/prepare.ts"
 import { Dice } from "../dice.ts"
-import type { Note } from "../workload/journal.ts"
-import { injectFaults } from "./faults.ts"
+import { injectFaults, SUCCESSES_PER_FAULT } from "./faults.ts"
+import { JournalReader } from "./journalFile.ts"
 import { startProxy } from "./proxy.ts"
 import { Seat } from "./seat.ts"
 
@@ -38,8 +38,8 @@ export async function chaos(family: Family, options: Options): Promise<Verdict> 
   await onDatabase(prepare(family))
 
   const journal = join(cleanup.use(mkdtempDisposableSync(join(tmpdir(), "solid-objects-chaos-"))).path, "journal")
-  writeFileSync(journal, "")
-  const mix = { lease: LEASE, actors: 4, keys: options.faults * 2 }
+  const reader = cleanup.use(new JournalReader(journal))
+  const mix = { lease: LEASE, actors: 6, keys: options.faults * 2 }
   const seats: Array<Seat> = []
   for (const [index, roles] of [true, true, true, false].entries()) {
     const proxy = database && cleanup.adopt(await startProxy(location.url), (started) => started.close())
@@ -51,7 +51,8 @@ export async function chaos(family: Family, options: Options): Promise<Verdict> 
   }
   await Promise.all(seats.map(({ started }) => started))
 
-  const faults = await injectFaults({ seats, database, redis, lease: LEASE }, new Dice(options.seed), options.faults)
+  const site = { seats, database, redis, lease: LEASE, successes: () => reader.catchUp().successes }
+  const { faults, stalled } = await injectFaults(site, new Dice(options.seed), options.faults)
   const callersFinish = Effect.promise(() => Promise.all(seats.map((seat) => seat.finish())))
   const drained = await onDatabase(
     Effect.timeoutOrElse(Effect.andThen(callersFinish, drainsWithin(DRAIN_WITHIN)), {
@@ -61,10 +62,9 @@ export async function chaos(family: Family, options: Options): Promise<Verdict> 
   )
   await Promise.all(seats.map((seat) => seat.end("SIGTERM")))
 
-  const notes = readFileSync(journal, "utf8")
-    .split("\n")
-    .filter(Boolean)
-    .map((line): Note => JSON.parse(line))
+  const { notes } = reader.catchUp()
   for (const text of seats.flatMap(({ surprises }) => surprises)) notes.push({ kind: "defect", text })
-  return check({ history: await onDatabase(readHistory), notes, faults, drained, leastSuccesses: options.faults })
+  if (stalled) notes.push({ kind: "defect", text: "requests stopped succeeding, so not every fault was injected" })
+  const leastSuccesses = options.faults * SUCCESSES_PER_FAULT
+  return check({ history: await onDatabase(readHistory), notes, faults, drained, leastSuccesses })
 }

@@ -6,12 +6,12 @@ import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
 import * as Schedule from "effect/Schedule"
-import { openSync, writeSync } from "node:fs"
 import { type Location, sqlLayer } from "../../../scripts/servers/scratch.ts"
 import { SolidObjects } from "../../../src/node/effect.ts"
 import { Application } from "../workload/actors.ts"
 import { caller, type Mix, optionsFor } from "../workload/caller.ts"
-import { Journal, type Observation } from "../workload/journal.ts"
+import { Journal } from "../workload/journal.ts"
+import { appendingTo } from "./journalFile.ts"
 
 export interface Orders {
   readonly name: string
@@ -23,9 +23,7 @@ export interface Orders {
 
 const { name, location, journal, mix, roles } = JSON.parse(process.argv[2]!) as Orders
 
-// One synchronous append for each note, so that SIGKILL loses none that was acted on.
-const file = openSync(journal, "a")
-const note = (observation: Observation) => void writeSync(file, `${JSON.stringify(observation)}\n`)
+const note = appendingTo(journal)
 
 let calls = true
 const released = Latch.makeUnsafe()
@@ -37,7 +35,7 @@ const runtime = Application.pipe(
   Layer.provideMerge(sqlLayer(location)),
 )
 
-const callers = Effect.forEach([1, 2, 3], (index) => caller(`${name}.${index}`, mix, 200, () => calls), {
+const callers = Effect.forEach([1, 2, 3, 4, 5, 6], (index) => caller(`${name}.${index}`, mix, 300, () => calls), {
   concurrency: "unbounded",
 })
 

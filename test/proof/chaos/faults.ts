@@ -11,6 +11,8 @@ export interface Site {
   readonly database: Server | undefined
   readonly redis: Server | undefined
   readonly lease: number
+  /** The successful answers so far. */
+  readonly successes: () => number
 }
 
 interface Fault {
@@ -21,7 +23,12 @@ interface Fault {
   readonly run: (seat: Seat, fired: () => void) => Promise<void>
 }
 
-const PACE = 250
+/** The usual time between two faults. */
+const PACE = 200
+/** Faults wait for this much work, so that on a slow machine they do not strike a system that is doing nothing. */
+export const SUCCESSES_PER_FAULT = 8
+/** Without a new fault for this long, the system has stopped making progress. */
+const STALL = 60_000
 
 function faultsOf({ database, redis, lease }: Site, dice: Dice): Record<string, Fault> {
   const replace = (weight: number, signal: "SIGKILL" | "SIGTERM"): Fault => ({
@@ -63,7 +70,9 @@ function faultsOf({ database, redis, lease }: Site, dice: Dice): Record<string, 
     "connections cut": {
       weight: 5,
       target: (seat) => seat.proxy,
-      run: async (seat, fired) => void (seat.proxy!.cut() && fired()),
+      async run(seat, fired) {
+        if (seat.proxy!.cut()) fired()
+      },
     },
     "commit reply lost": {
       weight: 10,
@@ -89,7 +98,7 @@ function faultsOf({ database, redis, lease }: Site, dice: Dice): Record<string, 
 }
 
 /** Injects faults until `count` have fired and every kind has, then waits for all of them to end. */
-export async function injectFaults(site: Site, dice: Dice, count: number): Promise<Tally> {
+export async function injectFaults(site: Site, dice: Dice, count: number) {
   const faults = faultsOf(site, dice)
   const possible = Object.entries(faults).filter(([, { target }]) => target(site.seats[0]!))
   const weights = Object.fromEntries(possible.map(([name, { weight }]) => [name, weight]))
@@ -97,17 +106,19 @@ export async function injectFaults(site: Site, dice: Dice, count: number): Promi
   const busy = new Map<object, Promise<void>>()
   let failure: { error: unknown } | undefined
   const missing = () => Object.keys(weights).filter((name) => !fired.counts[name])
-  const giveUpAt = Date.now() + 60_000 + count * 2_000
+  let lastFiredAt = Date.now()
   while (!failure && (fired.total < count || missing().length > 0)) {
-    if (Date.now() > giveUpAt) failure = { error: new Error(`Too few faults fired: ${String(fired)}`) }
+    if (Date.now() - lastFiredAt > STALL) break
     const name = fired.total < count - missing().length ? dice.weighted(weights) : dice.pick(missing())
     const seat = dice.pick(site.seats)
     const target = faults[name]!.target(seat)!
-    if (busy.has(target)) {
+    if (busy.has(target) || site.successes() < (fired.total + 1) * SUCCESSES_PER_FAULT) {
       await sleep(PACE / 10)
       continue
     }
-    const running = faults[name]!.run(seat, () => fired.add(name)).catch((error) => void (failure = { error }))
+    const running = faults[name]!.run(seat, () => (fired.add(name), (lastFiredAt = Date.now()))).catch(
+      (error) => void (failure = { error }),
+    )
     busy.set(
       target,
       running.finally(() => busy.delete(target)),
@@ -116,5 +127,5 @@ export async function injectFaults(site: Site, dice: Dice, count: number): Promi
   }
   await Promise.all(busy.values())
   if (failure) throw failure.error
-  return fired
+  return { faults: fired, stalled: fired.total < count || missing().length > 0 }
 }

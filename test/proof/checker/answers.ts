@@ -11,7 +11,8 @@ const STORED = ["SyncTimeout", "MessageFailed", "ActorDestroyed"]
 const UNDECIDED = ["EnqueueOutcomeUnknown", "RuntimeClosed", "SqlError"]
 const STATUS_OF: Record<string, string> = { completed: "completed", Refused: "rejected" }
 
-export const isSuccess = (outcome: string): boolean => outcome === "stored" || outcome in STATUS_OF
+export const isSuccess = (note: Note): boolean =>
+  note.kind === "answer" && (note.outcome === "stored" || note.outcome in STATUS_OF)
 
 type Answer = Extract<Note, { kind: "answer" }>
 
@@ -27,7 +28,7 @@ function checkSuccess(note: Answer, message: Message | undefined, report: Report
     report("serial", `${about} with ${JSON.stringify(note.chain)}, not ${JSON.stringify(message.after)}`)
 }
 
-function checkFailure({ outcome, request }: Answer, stored: ReadonlyArray<Message>, report: Report): void {
+function checkFailure({ outcome, request, reason }: Answer, stored: ReadonlyArray<Message>, report: Report): void {
   const about = `"${request.step.token}" failed with ${outcome}`
   if (NOTHING_STORED.includes(outcome)) {
     // Another caller may have stored the same key.
@@ -38,7 +39,7 @@ function checkFailure({ outcome, request }: Answer, stored: ReadonlyArray<Messag
       report("serial", `${about}, but its message is not dead`)
     else if (outcome === "ActorDestroyed" && stored.every(({ removedAt }) => removedAt === Infinity))
       report("serial", `${about}, but its message was never removed`)
-  } else if (!UNDECIDED.includes(outcome)) report("error", `${about}, which no fault explains`)
+  } else if (!UNDECIDED.includes(outcome)) report("error", `${about}, which no fault explains: ${reason}`)
 }
 
 /** A request becomes one message, and each dead one may be retried once. A key is free again once it is removed. */
@@ -75,7 +76,7 @@ export function checkAnswers(history: History, notes: ReadonlyArray<Note>, { mes
     } else if (note.kind === "answer") {
       const { token } = note.request.step
       const stored = byToken.get(token) ?? []
-      if (isSuccess(note.outcome)) checkSuccess(note, messages.get(note.messageId!), report)
+      if (isSuccess(note)) checkSuccess(note, messages.get(note.messageId!), report)
       else checkFailure(note, stored, report)
       if (note.request.mode === "transaction" && written.has(token) !== stored.length > 0)
         report("atomic", `"${token}" and the write in its transaction parted ways`)

@@ -36,8 +36,7 @@ export function check({ history, notes, faults, drained, leastSuccesses }: Run):
   const answers = new Tally()
   const messages = new Tally()
   const removals = new Tally()
-  const outcomes = notes.flatMap((note) => (note.kind === "answer" ? [note.outcome] : []))
-  for (const outcome of outcomes) answers.add(outcome)
+  for (const note of notes) if (note.kind === "answer") answers.add(note.outcome)
   const died = new Set<string>()
   for (const { operation, status, payload, instanceId, removedAt } of replayed.messages.values()) {
     const origin = `${instanceId} ${payload.token}`
@@ -45,7 +44,7 @@ export function check({ history, notes, faults, drained, leastSuccesses }: Run):
     if (status === "dead") died.add(origin)
     if (removedAt < Infinity) removals.add(replayed.destroyed.has(instanceId) ? "destroyed" : "pruned")
   }
-  const successes = outcomes.filter(isSuccess).length
+  const successes = notes.filter(isSuccess).length
   if (!drained) report("drain", "work or callers were left after the faults had stopped")
   if (successes < leastSuccesses) report("weak", `only ${successes} requests succeeded`)
   if (faults.total === 0) report("weak", "no fault fired")

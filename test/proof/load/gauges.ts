@@ -17,13 +17,15 @@ const SLACK: Reading = { heapMiB: 6, fibers: 20, listeners: 0, descriptors: 10 }
 let fibers = 0
 
 export const countingFibers = Effect.provideService(Metric.FiberRuntimeMetrics, {
-  recordFiberStart: () => void fibers++,
-  recordFiberEnd: () => void fibers--,
+  recordFiberStart: () => fibers++,
+  recordFiberEnd: () => fibers--,
 })
 
 // Node warns of any emitter or AbortSignal on which listeners pile up.
 let crowdedEmitters = 0
-process.on("warning", ({ name }) => void (name === "MaxListenersExceededWarning" && crowdedEmitters++))
+process.on("warning", ({ name }) => {
+  if (name === "MaxListenersExceededWarning") crowdedEmitters++
+})
 
 export const read = Effect.sync((): Reading => {
   gc!()

@@ -38,7 +38,7 @@ const judged = Effect.fnUntraced(function* (
   const answers = new Tally()
   const problems: Array<string> = []
   yield* Effect.provideService(run(Effect.map(read, (reading) => readings.push(reading))), Journal, (note) => {
-    if (note.kind === "answer") answers.add(isSuccess(note.outcome) ? "succeeded" : note.outcome)
+    if (note.kind === "answer") answers.add(isSuccess(note) ? "succeeded" : note.outcome)
     if (note.kind === "defect") problems.push(note.text)
   })
   console.log(`${phase} answers: ${String(answers)}`)

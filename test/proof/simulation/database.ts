@@ -72,7 +72,7 @@ export class SimulatedDatabase {
           // Reading or setting the busy timeout reaches no table.
           sql.startsWith("PRAGMA")
             ? Effect.succeed([])
-            : Effect.callback((resume) => void this.arrive(link, sql, parameters, resume)),
+            : Effect.callback((resume) => this.arrive(link, sql, parameters, resume)),
     )
   }
 

@@ -1,5 +1,6 @@
 // One seed: a random cluster runs a random workload under random faults, heals, drains, and is checked.
 import * as ManagedRuntime from "effect/ManagedRuntime"
+import { isSuccess } from "../checker/answers.ts"
 import { check, type Verdict } from "../checker/check.ts"
 import { isDrained, readHistory, startOver } from "../checker/history.ts"
 import { prepare } from "../checker/prepare.ts"
@@ -47,15 +48,18 @@ export function simulate(seed: number, { sabotage, trace }: Options = {}): Verdi
   const statementFaults = dice.pick([0, 0.005, 0.02])
   const commitFaults = dice.pick([0.02, 0.06, 0.15])
   const isObserved = dice.chance(0.3)
+  const hasServerClock = dice.chance(0.5)
   const options = {
     ...optionsFor(LEASE),
+    // Retention must be longer than the error of the clock that measures it.
+    messageRetention: hasServerClock ? LEASE : LEASE * 20,
     idleDeactivationTimeout: dice.pick([0, 40, LEASE, LEASE * 10]),
     maxCachedActivations: dice.pick([1, 100, 100]),
     maxConcurrentActors: dice.pick([1, 100, 100]),
     maxMailboxLength: dice.pick([4, 1_000, 1_000]),
     maxMessagesPerActivationPass: dice.pick([2, 50]),
   }
-  const answered = () => notes.filter((note) => note.kind === "answer" && note.messageId).length
+  const answered = () => notes.filter(isSuccess).length
   const callsOn = () => isFaulty() || (answered() < LEAST_SUCCESSES && world.now < FAULTS_FOR + DRAIN_WITHIN)
 
   const cluster = new Cluster(world, database, {
@@ -70,7 +74,7 @@ export function simulate(seed: number, { sabotage, trace }: Options = {}): Verdi
       log?.(name, JSON.stringify(observation))
     },
     losesWakeUp: () => dice.chance(wakeUpLoss) && (faults.add("wake-up lost"), true),
-    hasServerClock: dice.chance(0.5),
+    hasServerClock,
     hasLivenessLocks: dice.chance(0.5),
     timeSlice: dice.pick([2_048, 2_048, 97, 23]),
     tamper: sabotage === "removed-fence" ? removeFence : () => (execute) => execute,

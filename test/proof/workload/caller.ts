@@ -68,6 +68,7 @@ const referenceTo = ({ actorType, actorId }: Target) => actorTypes[actorType].re
 
 interface Told {
   readonly _tag?: string
+  readonly message?: string
   readonly messageId?: string
   readonly chain?: Chain
 }
@@ -86,8 +87,8 @@ export const submit = Effect.fnUntraced(function* (request: Request, { timeout, 
   const actor = yield* Effect.orDie(referenceTo(request.target))
   const { step, mode } = request
   const key = request.keyed ? { idempotencyKey: step.token } : {}
-  const told = (outcome: string, { messageId, chain }: Told) =>
-    note({ kind: "answer", request, outcome, messageId, chain })
+  const told = (outcome: string, { messageId, chain, message: reason }: Told) =>
+    note({ kind: "answer", request, outcome, messageId, chain, reason })
 
   const exchange = Effect.gen(function* () {
     if (mode === "query") return told("completed", yield* actor.read({ token: step.token }, { timeout }))

@@ -18,6 +18,7 @@ export type Observation =
       readonly outcome: string
       readonly messageId?: string | undefined
       readonly chain?: Chain | undefined
+      readonly reason?: string | undefined
     }
   | { readonly kind: "suspended"; readonly messageId: string; readonly chain: Chain }
   | { readonly kind: "effect"; readonly effectId: string; readonly cause: string }
