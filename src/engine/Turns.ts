@@ -94,9 +94,9 @@ const make = Effect.gen(function* () {
   const isOverTime = (slot: Slot, now: number): boolean =>
     slot.pass !== undefined && now - slot.pass.startedAt >= settings.maxActivationDurationMilliseconds
 
-  const activate = Effect.fnUntraced(function* (slot: Slot, row: InstanceRow) {
-    const resident = hydrate(row, registry.actors.get(slot.actorType)!)
-    if (resident.activation.definition.hasHooks) {
+  const activate = Effect.fnUntraced(function* (slot: Slot, row: InstanceRow, definition: Definition) {
+    const resident = hydrate(row, definition)
+    if (definition.hasHooks) {
       yield* resident.activation.activate()
       if (slots.mode.pinned++ === 0 && slots.mode.deaf) wakeUp.notifyHere("actors")
       events.emit?.("activation.completed", aboutActor(row))
@@ -106,7 +106,10 @@ const make = Effect.gen(function* () {
 
   const runClaim = Effect.fnUntraced(
     function* (slot: Slot, claim: Claim) {
-      const resident = slot.resident ?? (yield* activate(slot, slot.row!))
+      const definition = registry.actors.get(slot.actorType)
+      // Its Layer closed while the claim was being stored. That is nobody's failure.
+      if (!definition) return void (claim.setupFailure = "unregistered")
+      const resident = slot.resident ?? (yield* activate(slot, slot.row!, definition))
       const message = slot.mailbox[0]!
       events.emit?.("message.started", aboutMessage(message, claim.attempt))
       const begun = resident.deferred ?? resident.activation.begin(message, claim.attempt)

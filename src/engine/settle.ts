@@ -63,7 +63,7 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
 
   function answerCallers(job: Job, { answers, draft, closes }: Plan, replies: News["replies"]): void {
     const { slot } = job
-    if (closes?.setupFailure) {
+    if (closes?.setupFailure && closes.setupFailure !== "unregistered") {
       const { error: cause } = closes.setupFailure
       const reason = cause instanceof Error ? `${cause.name}: ${cause.message}` : "see this error's cause"
       const failure = new ActivationFailed(`${slot.actorType} could not be activated. ${reason}`, { cause })

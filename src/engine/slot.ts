@@ -35,7 +35,7 @@ export interface Claim {
   /** The handlers of the first outcome's commit actions, as they were registered when it ended. */
   actions?: Map<string, CommitActionHandler>
   /** Why the actor could not run it at all. */
-  setupFailure: { readonly error: unknown } | undefined
+  setupFailure: { readonly error: unknown } | "unregistered" | undefined
 }
 
 /** An activation, with the lease that it was hydrated under. */
