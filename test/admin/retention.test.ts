@@ -179,8 +179,11 @@ behaviour("retention", (it) => {
     async (world) => {
       const { Shop } = makeShop()
       const runtime = await world.start({ actors: [Shop], roles: false })
-      for (const id of ["a", "b", "c"]) await runtime.ref(Shop, id).sell!()
-      const operator = await startOperator(world, { ...brief, instanceRetentionByActorType: { Shop: 1 } })
+      for (const id of "abcabcabc") await runtime.ref(Shop, id).sell!()
+      const operator = await startOperator(world, {
+        messageRetentionMilliseconds: 1,
+        instanceRetentionByActorType: { Shop: 1 },
+      })
       const [{ id }] = await world.rows("messages")
       const gate = world.gate()
       const holder = world.database.transaction((connection) =>
@@ -188,7 +191,7 @@ behaviour("retention", (it) => {
       )
       await gate.reached()
       await letHistoryAge()
-      expect(await operator.retention.prune({ target: "messages" })).toMatchObject({ count: 2 })
+      expect(await operator.retention.prune({ target: "messages" })).toMatchObject({ count: 8 })
       gate.open()
       await holder
       const lock = await world.lock("a", "Shop")

@@ -184,7 +184,7 @@ export const insertBroadcast = (world: World, message, status: string) =>
     message_id: message.id,
     sequence: message.sequence,
     status,
-    attempts: 5,
+    attempts: status === "pending" ? 0 : 5,
     due_at: status === "completed" ? null : message.enqueued_at,
     created_at: message.enqueued_at,
     error: status === "dead" ? '{"name":"Error","message":"down"}' : null,

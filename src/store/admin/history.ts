@@ -33,15 +33,10 @@ export const expiredMessages = ([cutoff, parameters]: Clause): Expired => ({
   ],
 })
 
-/** A broadcast that was due and never tried for a whole retention has no worker, so it goes too. */
+/** Unfinished rows stay however old they are: they are work that is still owed. */
 export const expiredOutbox = (table: "effects" | "broadcasts", [cutoff, parameters]: Clause): Expired => ({
   table,
-  where: [
-    table === "effects"
-      ? `h.status IN ${FINISHED} AND h.created_at <= ${cutoff}`
-      : `(h.status = 'completed' OR (h.status = 'pending' AND h.attempts = 0)) AND COALESCE(h.due_at, h.created_at) <= ${cutoff}`,
-    parameters,
-  ],
+  where: [`h.status IN ${FINISHED} AND h.created_at <= ${cutoff}`, parameters],
 })
 
 export function expiredProcesses(family: Session["family"], cutoff: number, now: number): Expired {
@@ -84,7 +79,7 @@ export const deleteExpired = Effect.fnUntraced(function* (session: Session, expi
   const { family } = session
   const table = `{${expired.table}}`
   const [from, parameters] = inRange(session, expired, range)
-  const { skipLocked } = dialects[family]
+  const { skipLocked, types } = dialects[family]
   if (family !== "mysql") {
     const address = family === "sqlite" ? "rowid" : "ctid"
     const found = `SELECT h.${address} FROM ${from}${skipLocked}`
@@ -97,7 +92,10 @@ export const deleteExpired = Effect.fnUntraced(function* (session: Session, expi
   const rows = yield* session.query<{ id: string }>(`SELECT h.id FROM ${from}${skipLocked}`, parameters)
   if (rows.length === 0) return 0
   const ids = rows.map(({ id }) => id)
-  yield* session.run([[`DELETE h FROM ${table} h FORCE INDEX (PRIMARY) WHERE h.id IN (?)`, [ids]]], true)
+  // A join makes each delete a lookup. A list of ids can be planned as a scan, which waits for other rows' locks.
+  const wanted = `JSON_TABLE(?, '$[*]' COLUMNS (id ${types.id} PATH '$')) wanted`
+  const lookups = `DELETE h FROM ${wanted} STRAIGHT_JOIN ${table} h FORCE INDEX (PRIMARY) ON h.id = wanted.id`
+  yield* session.run([[lookups, [JSON.stringify(ids)]]], true)
   return ids.length
 })
 
