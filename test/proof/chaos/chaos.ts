@@ -23,6 +23,8 @@ export interface Options {
   readonly seed: number
   /** Whether wake-ups go through a Redis server, which then has outages. */
   readonly redis: boolean
+  /** Hears how many faults have fired. */
+  readonly onFault?: (count: number) => void
 }
 
 export async function chaos(family: Family, options: Options): Promise<Verdict> {
@@ -52,7 +54,7 @@ export async function chaos(family: Family, options: Options): Promise<Verdict> 
   await Promise.all(seats.map(({ started }) => started))
 
   const site = { seats, database, redis, lease: LEASE, successes: () => reader.catchUp().successes }
-  const { faults, stalled } = await injectFaults(site, new Dice(options.seed), options.faults)
+  const { faults, stalled } = await injectFaults(site, new Dice(options.seed), options.faults, options.onFault)
   const callersFinish = Effect.promise(() => Promise.all(seats.map((seat) => seat.finish())))
   const drained = await onDatabase(
     Effect.timeoutOrElse(Effect.andThen(callersFinish, drainsWithin(DRAIN_WITHIN)), {

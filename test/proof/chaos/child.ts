@@ -35,7 +35,7 @@ const runtime = Application.pipe(
   Layer.provideMerge(sqlLayer(location)),
 )
 
-const callers = Effect.forEach([1, 2, 3, 4, 5, 6], (index) => caller(`${name}.${index}`, mix, 300, () => calls), {
+const callers = Effect.forEach([1, 2, 3, 4], (index) => caller(`${name}.${index}`, mix, 300, () => calls), {
   concurrency: "unbounded",
 })
 

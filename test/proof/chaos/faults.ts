@@ -26,7 +26,7 @@ interface Fault {
 /** The usual time between two faults. */
 const PACE = 200
 /** Faults wait for this much work, so that on a slow machine they do not strike a system that is doing nothing. */
-export const SUCCESSES_PER_FAULT = 8
+export const SUCCESSES_PER_FAULT = 5
 /** Without a new fault for this long, the system has stopped making progress. */
 const STALL = 60_000
 
@@ -98,7 +98,7 @@ function faultsOf({ database, redis, lease }: Site, dice: Dice): Record<string, 
 }
 
 /** Injects faults until `count` have fired and every kind has, then waits for all of them to end. */
-export async function injectFaults(site: Site, dice: Dice, count: number) {
+export async function injectFaults(site: Site, dice: Dice, count: number, onFault?: (count: number) => void) {
   const faults = faultsOf(site, dice)
   const possible = Object.entries(faults).filter(([, { target }]) => target(site.seats[0]!))
   const weights = Object.fromEntries(possible.map(([name, { weight }]) => [name, weight]))
@@ -116,9 +116,10 @@ export async function injectFaults(site: Site, dice: Dice, count: number) {
       await sleep(PACE / 10)
       continue
     }
-    const running = faults[name]!.run(seat, () => (fired.add(name), (lastFiredAt = Date.now()))).catch(
-      (error) => void (failure = { error }),
-    )
+    const running = faults[name]!.run(
+      seat,
+      () => (fired.add(name), (lastFiredAt = Date.now()), onFault?.(fired.total)),
+    ).catch((error) => void (failure = { error }))
     busy.set(
       target,
       running.finally(() => busy.delete(target)),

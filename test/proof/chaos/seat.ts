@@ -28,6 +28,8 @@ export class Seat {
     this.proxy = proxy
     this.environment = environment
     this.fill()
+    // A stopped process cannot notice that its parent is gone.
+    process.once("exit", () => this.child.kill("SIGKILL"))
   }
 
   fill(): void {

@@ -24,6 +24,7 @@ let failed = 0
 for (let seed = from; seed < from + seeds; seed++) {
   const verdict = simulate(seed, options)
   totals.add(verdict)
+  if (seed % 250 === 0) console.log(`Seed ${seed} after ${process.uptime().toFixed(0)} s`)
   if (verdict.violations.length === 0) continue
   failed++
   console.log(`Seed ${seed} failed:\n${describe(verdict)}\n  Replay it: ${replayCommand(seed, options)}`)

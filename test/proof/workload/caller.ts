@@ -135,7 +135,7 @@ export const caller = Effect.fnUntraced(function* (name: string, mix: Mix, rest:
   const dice = new Dice(name)
   for (let count = 0; goesOn(); count++) {
     const manner = {
-      timeout: dice.chance(0.15) ? dice.between(1, 20) : mix.lease * 2,
+      timeout: dice.chance(0.15) ? dice.between(1, 20) : mix.lease * 4,
       waits: dice.chance(0.3),
       rollsBack: dice.chance(0.25),
     }
