@@ -5,6 +5,7 @@ import type { SqlClient } from "effect/sql/SqlClient"
 import type { Registry } from "../actor/Registry.ts"
 import type { Subscriptions } from "../actor/Subscriptions.ts"
 import type { Administration } from "../admin/Administration.ts"
+import { ViewSource } from "../admin/views/ViewSource.ts"
 import type { UnsupportedDatabase } from "../domain/errors.ts"
 import type { Rule } from "../domain/options.ts"
 import type { Realtime } from "../realtime/Realtime.ts"
@@ -25,6 +26,7 @@ export type Services =
   | Testing
   | Registry
   | Instrumentation
+  | ViewSource
   | WakeUp
   | Subscriptions
   | Realtime
@@ -53,7 +55,10 @@ export function startedLayer<R>(
   })
   return Layer.unwrap(
     Effect.map(configurationOf(options, platformRules), (configuration) =>
-      Layer.provideMerge(Layer.effectDiscard(start), engineLayer(configuration, platform)),
+      Layer.provideMerge(
+        Layer.merge(Layer.effectDiscard(start), ViewSource.layer),
+        engineLayer(configuration, platform),
+      ),
     ),
   )
 }

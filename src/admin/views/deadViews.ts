@@ -1,0 +1,82 @@
+import * as Effect from "effect/Effect"
+import type { Address } from "../../domain/address.ts"
+import type { ErrorSummary } from "../../domain/errors.ts"
+import type { Session } from "../../services/Database.ts"
+import { readFailures, scanDeadLetters, scanOutboxQueue } from "../../store/admin/browseWork.ts"
+import { countDead, type DeadScope } from "../../store/admin/deadWork.ts"
+import { makeAccess } from "../access.ts"
+import type { DeadKind } from "../audit.ts"
+import { byId, byPosition, type Listing, offsetOf, PAGE_SIZE, SCAN_LIMIT } from "./listing.ts"
+import { idIn } from "./workViews.ts"
+
+/** How many dead rows are sorted into groups. */
+export const GROUPED_ROWS = 1_000
+
+export interface DeadLine extends Address {
+  readonly id: string
+  /** The operation, or the effect. */
+  readonly name: string
+  readonly attempts: number
+  readonly diedAt: number
+  /** Its message may be cut short. */
+  readonly error: ErrorSummary
+}
+
+/** Rows of one actor type and name that died of one class of error. */
+export interface DeadGroup {
+  readonly count: number
+  readonly latest: DeadLine
+}
+
+/** Reads a string out of JSON that may end in the middle of it. */
+function fieldOf(json: string | null, name: string): string {
+  const text = new RegExp(String.raw`"${name}":"((?:[^"\\]|\\u[\da-f]{4}|\\[^u])*)`).exec(json ?? "")?.[1]
+  return JSON.parse(`"${text ?? ""}"`) as string
+}
+
+const readDead = Effect.fnUntraced(function* (
+  session: Session,
+  kind: DeadKind,
+  actorType: string | undefined,
+  cursor: string | undefined,
+  limit: number,
+) {
+  const offset = offsetOf(cursor)
+  const page: Listing<Address & { id: string; createdAt: number; dueAt?: number | null }> =
+    kind === "message"
+      ? byId(yield* scanDeadLetters(session, actorType, idIn(cursor), limit))
+      : byPosition(yield* scanOutboxQueue(session, kind, { status: "dead", actorType }, offset, limit), offset)
+  const ids = page.items.map(({ id }) => id)
+  const failures = new Map((yield* readFailures(session, kind, ids)).map((row) => [row.id, row]))
+  const items = page.items.flatMap(({ dueAt, createdAt, ...row }): Array<DeadLine> => {
+    const failure = failures.get(row.id)
+    if (!failure) return []
+    const error = { name: fieldOf(failure.error, "name"), message: fieldOf(failure.error, "message") }
+    return [{ ...row, ...failure, error, diedAt: dueAt ?? createdAt }]
+  })
+  return { ...page, items }
+})
+
+const groupsOf = (lines: ReadonlyArray<DeadLine>): Array<DeadGroup> =>
+  [...Map.groupBy(lines, ({ actorType, name, error }) => `${actorType}\0${name}\0${error.name}`).values()]
+    .map((group) => ({ count: group.length, latest: group.reduce((a, b) => (b.diedAt > a.diedAt ? b : a)) }))
+    .toSorted((a, b) => b.count - a.count)
+
+export const makeDeadViews = Effect.map(makeAccess, ({ read }) => ({
+  dead: (kind: DeadKind, actorType: string | undefined, cursor: string | undefined) =>
+    read((session) => readDead(session, kind, actorType, cursor, PAGE_SIZE)),
+
+  /** The largest group first. */
+  deadGroups: (kind: DeadKind, actorType: string | undefined) =>
+    Effect.map(
+      read((session) => readDead(session, kind, actorType, undefined, GROUPED_ROWS)),
+      ({ items, nextCursor, isCapped }) => ({
+        groups: groupsOf(items),
+        grouped: items.length,
+        isPartial: isCapped || nextCursor !== undefined,
+      }),
+    ),
+
+  /** Stops at `SCAN_LIMIT`. */
+  countDead: (kind: DeadKind, scope: DeadScope) => read((session) => countDead(session, kind, scope, SCAN_LIMIT)),
+}))

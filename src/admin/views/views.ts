@@ -1,0 +1,46 @@
+import * as Effect from "effect/Effect"
+import { allowAll, Authorization, makeAuthorization } from "../../services/Authorization.ts"
+import { Database } from "../../services/Database.ts"
+import { DatabaseClock } from "../../services/DatabaseClock.ts"
+import { WakeUp } from "../../services/WakeUp.ts"
+import { makeAccess } from "../access.ts"
+import { makeAuditLog } from "../audit.ts"
+import { makeProcesses } from "../processes.ts"
+import { makeRedrives } from "../redrives.ts"
+import { makeStats } from "../stats.ts"
+import { makeActorViews } from "./actorViews.ts"
+import { makeDeadViews } from "./deadViews.ts"
+import { makeTraffic } from "./traffic.ts"
+import { makeWorkViews } from "./workViews.ts"
+
+const makeReads = Effect.gen(function* () {
+  const { read } = yield* makeAccess
+  const redrives = yield* makeRedrives
+  const processes = yield* makeProcesses
+  return {
+    ...(yield* makeActorViews),
+    ...(yield* makeWorkViews),
+    ...(yield* makeDeadViews),
+    traffic: yield* makeTraffic,
+    stats: (yield* makeStats)(),
+    audit: yield* makeAuditLog,
+    processes: (limit: number) => processes.all({ limit }),
+    redrive: (id: string) => redrives.find(id),
+    redrives: (limit: number, cursor?: string) => redrives.all({ limit, cursor }),
+    ping: Effect.asVoid(read((session) => session.query("SELECT version FROM {schema}"))),
+    wakeUp: (yield* WakeUp).capability,
+    family: (yield* Database).family,
+    now: (yield* DatabaseClock).nowUnsafe,
+  }
+})
+
+/**
+ * Everything that the dashboard reads. A page asks the policy once, with `admit` and under its own action and resource,
+ * so the reads do not ask again. None of them writes.
+ */
+export const makeViews = Effect.gen(function* () {
+  const { admit } = yield* makeAccess
+  return { admit, ...(yield* Effect.provideService(makeReads, Authorization, makeAuthorization(allowAll, String))) }
+})
+
+export type Views = Effect.Success<typeof makeViews>
