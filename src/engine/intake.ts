@@ -99,7 +99,7 @@ export const makeIntake = Effect.gen(function* () {
     if (job.deliveries.length > 0) takeDeliveries(job, plan, append)
     if (job.reminders.length > 0) takeReminders(job, plan, append)
     for (const ticket of job.tickets) {
-      if (answers.length > 0 && isSpent()) return
+      if (isSpent()) return
       answers.push(answer(job, plan, ticket, append))
     }
   }

@@ -13,6 +13,11 @@ import { Slots } from "./Slots.ts"
 import { Turns } from "./Turns.ts"
 import { TIME_SLICE } from "./waiting.ts"
 
+/** Longer than a pause for garbage or for the scheduler, which any turn can meet. */
+const SLOW_TURN = 4 * TIME_SLICE
+/** Flushes in a row that new calls wait while a mailbox is caught up with. After that they join it. */
+const MAX_CATCH_UPS = 8
+
 /** The highest sequence that a caller here waits for, once the plan is stored. */
 const awaitedThrough = ({ slot, tickets }: Job, { answers }: Plan): number =>
   answers.reduce<number>(
@@ -103,21 +108,24 @@ export const makePlanner = Effect.gen(function* () {
     const outcome = turns.runAtOnce(slot.resident, message)
     plan.claims = outcome === undefined
     if (!outcome) return false
-    if (outcome.durationMilliseconds > TIME_SLICE) slot.slowUntil = draft.now + 10 * outcome.durationMilliseconds
+    if (outcome.durationMilliseconds > SLOW_TURN) slot.slowUntil = draft.now + 10 * outcome.durationMilliseconds
     draft.finish(outcome)
     return true
   }
 
-  /** Empties the mailbox of a contended actor, so that its callers everywhere can go back to running ahead. */
-  function catchUp(job: Job, plan: Plan, until: number): void {
-    const { slot } = job
-    const awaited = awaitedThrough(job, plan)
-    if (awaited === 0 || job.visits.length > 0 || slot.careful || settings.maxInterruptedAttempts > 0) return
+  /**
+   * Empties the mailbox of a contended actor, so that its callers everywhere can go back to running ahead. Says whether
+   * it has more to do, in which case it neither claims, which would keep the others out, nor adds to the mailbox.
+   */
+  function catchUp({ slot, tickets, visits }: Job, plan: Plan, until: number): boolean {
+    const through = tickets.some(({ waits }) => waits) ? Infinity : slot.awaitedThrough
+    if (through === 0 || visits.length > 0 || slot.careful || settings.maxInterruptedAttempts > 0) return false
     const { turns: ran, row } = plan.draft
     const before = ran.length
-    while (!plan.closes?.setupFailure && wantsToRun(slot, row, awaited) && runAhead(slot, plan, true, until));
-    // A claim would keep the others out, and so keep them adding to the mailbox.
-    plan.continues ||= ran.length > before && !row.claimed && row.attempts === 0 && awaited > row.doneSequence
+    while (!plan.closes?.setupFailure && wantsToRun(slot, row, through) && runAhead(slot, plan, true, until));
+    const isBehind = ran.length > before && row.attempts === 0 && Math.min(through, row.lastSequence) > row.doneSequence
+    slot.catchUps = isBehind ? slot.catchUps + 1 : 0
+    return isBehind && slot.catchUps <= MAX_CATCH_UPS
   }
 
   function claimNext(job: Job, plan: Plan): void {
@@ -189,11 +197,11 @@ export const makePlanner = Effect.gen(function* () {
       return message
     }
     // Calls that no longer fit this slice wait for the next flush, where they can still run ahead.
-    const isSpent = (): boolean => plan.ranAhead && !draft.row.claimed && !fits(draft, aheadUntil)
+    const isSpent = (): boolean => plan.ranAhead && mailboxLength(draft.row) === 0 && !fits(draft, aheadUntil)
 
     closeClaim(job, plan)
-    takeIn(job, plan, append, isSpent)
-    if (job.locked) catchUp(job, plan, aheadUntil)
+    plan.continues = job.locked && !job.takesDeliveries && catchUp(job, plan, aheadUntil)
+    if (!plan.continues) takeIn(job, plan, append, isSpent)
     if (!plan.continues) claimNext(job, plan)
     keepOrRelease(slot, plan)
     if (plan.claims) slots.running.add(slot)

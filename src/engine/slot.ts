@@ -104,8 +104,10 @@ export class Slot implements Address {
   /** Until then, even fresh images went out of date, so drafts are made under the row lock. */
   contendedUntil = 0
 
-  /** Until then its turns count as slow, because one that ran ahead took longer than a time slice. */
+  /** Until then its turns count as slow, because one that ran ahead took long. */
   slowUntil = 0
+  /** Flushes in a row that worked off its mailbox under the row lock and did not reach the end. */
+  catchUps = 0
 
   usedAt = 0
   /** The size of the state that the cache has counted. */

@@ -170,9 +170,10 @@ export function writeDrafts(
     .toSorted(byAddress)
   const statements: Array<Statement> = []
   // To SKIP LOCKED, an actor that another transaction is creating looks absent. This fails at once instead of waiting.
+  // It selects a column outside the key, or MySQL would scan a small table and meet other actors' locks.
   if (family === "mysql" && created.length > 0) {
     statements.push([
-      "SELECT 1 FROM {instances} FORCE INDEX (PRIMARY) WHERE (actor_type, actor_id) IN (?) FOR UPDATE NOWAIT",
+      "SELECT version FROM {instances} FORCE INDEX (PRIMARY) WHERE (actor_type, actor_id) IN (?) FOR UPDATE NOWAIT",
       [created.map(pair)],
     ])
   }
