@@ -56,10 +56,17 @@ function connect(bridge: Bridge, options: RealtimeSessionOptions): RealtimeSessi
   // A session outlives the turn or the transaction that it may have been opened in.
   const run = <A>(effect: Effect.Effect<A, unknown, Realtime>) => withAmbient({}, () => bridge.run(effect))
   const { authorizationContext } = options
+  const close = (): void => {
+    closed = true
+    Effect.runFork(Scope.close(scope, Exit.void))
+  }
   const open = () =>
     run(
       Realtime.use((realtime) =>
-        Scope.provide(realtime.connect({ authorizationContext, send: (frame) => send(frame.envelope) }), scope),
+        Effect.forkScoped(Effect.map(realtime.closed, close)).pipe(
+          Effect.andThen(realtime.connect({ authorizationContext, send: (frame) => send(frame.envelope) })),
+          Scope.provide(scope),
+        ),
       ),
     )
   let opening: ReturnType<typeof open> | undefined
@@ -71,10 +78,7 @@ function connect(bridge: Bridge, options: RealtimeSessionOptions): RealtimeSessi
       if (closed) throw new TypeError("This realtime session is closed. Connect again.")
       await run((await opened()).receive(request))
     },
-    close() {
-      closed = true
-      Effect.runFork(Scope.close(scope, Exit.void))
-    },
+    close,
     get closed() {
       return closed
     },

@@ -15,4 +15,8 @@ export class RevisionFence {
     this.#seen.set(name, position)
     return true
   }
+
+  forget(name: string): void {
+    this.#seen.delete(name)
+  }
 }

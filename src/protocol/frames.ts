@@ -61,6 +61,16 @@ export interface RefusalEnvelope extends Partial<ActorIdentity> {
   readonly message: string
 }
 
+/** An endpoint sends one at once and then at this interval, so that a client can tell a dead connection. */
+export interface HeartbeatEnvelope {
+  readonly version: 1
+  readonly kind: "heartbeat"
+  readonly intervalMilliseconds: number
+}
+
+/** The WebSocket close code after which connecting again would not help. */
+export const REFUSED = 1008
+
 export const MAX_PAYLOAD_NAMES = 50
 
 type Fields = Readonly<Record<string, unknown>>

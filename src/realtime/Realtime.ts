@@ -1,5 +1,6 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
 import * as Stream from "effect/Stream"
 import type { Contract } from "../actor/definition.ts"
@@ -35,6 +36,7 @@ const make = Effect.gen(function* () {
   const registry = yield* Registry
   const topics = yield* makeTopics
   const projections = yield* makeProjections
+  const closed = yield* Effect.acquireRelease(Latch.make(), (latch) => latch.open)
 
   /** Subscribes until the scope closes. The policy is asked first, so a stranger cannot learn which types exist. */
   const subscribe = Effect.fnUntraced(function* (options: SubscribeOptions, known?: Contract) {
@@ -85,6 +87,8 @@ const make = Effect.gen(function* () {
   return {
     subscribe,
     connect: sessions.connect,
+    /** Completes when the runtime closes. */
+    closed: closed.await,
 
     /** Delivers an event that another process's `broadcast` callback passed on, unless subscribers have had it. */
     publish: Effect.fnUntraced(function* (event: InvalidationEnvelope) {
@@ -105,12 +109,14 @@ const make = Effect.gen(function* () {
 
 const subscriptions = Effect.map(
   Effect.suspend(() => Effect.service(Realtime)),
-  ({ subscribe }) =>
+  ({ subscribe, closed }) =>
     Subscriptions.of({
       follow: (contract, request) =>
         Stream.unwrap(
           Effect.map(Effect.catchTag(subscribe(request, contract), "UnknownActorType", Effect.die), ({ next }) =>
-            Stream.map(Stream.fromIterableEffectRepeat(next), ({ envelope }) => envelope),
+            Stream.map(Stream.fromIterableEffectRepeat(next), ({ envelope }) => envelope).pipe(
+              Stream.interruptWhen(closed),
+            ),
           ),
         ),
     }),

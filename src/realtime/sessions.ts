@@ -51,11 +51,12 @@ export const makeSessions = Effect.fnUntraced(function* (subscribe: Subscribe) {
     const sendAll = (frames: ReadonlyArray<Frame>) => Effect.forEach(frames, options.send, { discard: true })
     const report = (error: unknown) =>
       events.emit?.("subscription.delivery_failed", { actorType, actorId, errorName: errorName(error) })
-    const sendNext = Effect.flatMap(next, (frames) =>
-      Effect.onError(sendAll(frames), (cause) => Effect.sync(() => report(errorOf(cause)))),
-    )
-    yield* sendNext
-    if (request.payloads?.length) yield* sendNext
+    for (let turn = request.payloads?.length ? 2 : 1; turn > 0; turn--) {
+      const exit = yield* Effect.exit(sendAll(yield* next))
+      if (Exit.isSuccess(exit)) continue
+      report(errorOf(exit.cause))
+      return yield* end
+    }
 
     const sent = Latch.makeUnsafe(true)
     const flush = () => (isIdle() || sent.closeUnsafe(), sent.await)

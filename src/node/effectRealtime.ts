@@ -1,0 +1,2 @@
+export type { RefusalEnvelope } from "../protocol/frames.ts"
+export * as RealtimeRoutes from "../realtime/routes.ts"
