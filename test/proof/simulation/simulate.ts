@@ -56,7 +56,7 @@ export function simulate(seed: number, { sabotage, trace }: Options = {}): Verdi
     idleDeactivationTimeout: dice.pick([0, 40, LEASE, LEASE * 10]),
     maxCachedActivations: dice.pick([1, 100, 100]),
     maxConcurrentActors: dice.pick([1, 100, 100]),
-    maxMailboxLength: dice.pick([4, 1_000, 1_000]),
+    maxMailboxLength: dice.pick([2, 1_000, 1_000]),
     maxMessagesPerActivationPass: dice.pick([2, 50]),
   }
   const answered = () => notes.filter(isSuccess).length
