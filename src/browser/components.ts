@@ -78,7 +78,9 @@ export class SolidObjectsComponentRegistry<Rendered = unknown> {
       throw new TypeError('A component needs a target, an array "observes", and the strategy "replace" or "morph".')
     const mounted = { component: Object.freeze({ ...registration, strategy }) }
     this.#targets.set(target, mounted)
-    return () => void (this.#isMounted(mounted) && this.#targets.delete(target))
+    return () => {
+      if (this.#isMounted(mounted)) this.#targets.delete(target)
+    }
   }
 
   /** Pass it what the client's `onInvalidation` hears. Frames of one tick share their requests. */

@@ -30,9 +30,9 @@ const databases = {
 }
 
 /** An installed runtime. `start()` runs its roles, and `close()` stops them too. */
-export async function openRuntime({ db, url }, actors = [Counter]) {
+export async function openRuntime({ db, url }, actors = [Counter], options = {}) {
   const database = await databases[db](url)
-  const runtime = createRuntime({ database, authorizeMessage: () => true, authorizeQuery: () => true })
+  const runtime = createRuntime({ database, authorizeMessage: () => true, authorizeQuery: () => true, ...options })
   for (const actor of actors) runtime.register(actor)
   await runtime.install()
   const shutdown = new AbortController()
