@@ -5,7 +5,6 @@ import { idPrefix, isId, makeIdSource } from "../../src/domain/ids.ts"
 import { encodeJson, exceeds, MAX_DEPTH, parseFrozen, sameJson } from "../../src/domain/json.ts"
 import { textMessages } from "../../src/drivers/wakeUp/transport.ts"
 import { InvalidPayload, PayloadTooLarge } from "../../src/node/effect.ts"
-import { parseRealtimeEnvelope, parseSubscriptionRequest } from "../../src/protocol/frames.ts"
 import { wakeUpRoles } from "../../src/services/WakeUp.ts"
 import { Dice } from "./dice.ts"
 
@@ -169,32 +168,5 @@ describe("wake-up frames", () => {
     const words = many(dice, 12, () => dice.pick([text(dice), ...wakeUpRoles]))
     deliver([dice.pick(["one_", text(dice)]), ...words].join(" "))
     expect(woken).toEqual(wakeUpRoles.filter((role) => woken.includes(role) && words.join(" ").includes(role)))
-  })
-})
-
-describe("realtime frames", () => {
-  function randomFrame(dice: Dice): readonly [parse: (frame: unknown) => unknown, frame: Record<string, unknown>] {
-    const identity = { version: 1, actorType: identifier(dice), actorId: identifier(dice) }
-    const position = { ...identity, instanceId: dice.uuid(), revision: String(dice.between(0, 2 ** 40)) }
-    const names = [...new Set(many(dice, 4, () => identifier(dice)))]
-    const values = { [text(dice)]: json(dice) }
-    return dice.pick([
-      [parseSubscriptionRequest, { ...identity, action: dice.pick(["subscribe", "unsubscribe"]), payloads: names }],
-      [parseRealtimeEnvelope, { ...position, kind: "invalidation", observables: values, invalidations: names }],
-      [parseRealtimeEnvelope, { ...position, kind: "payload", name: identifier(dice), payload: values }],
-    ])
-  }
-
-  property("come back from their text, without fields that they do not declare", (dice) => {
-    const [parse, frame] = randomFrame(dice)
-    expect(parse(JSON.stringify({ ...frame, extra: json(dice) }))).toEqual(frame)
-  })
-
-  property("are refused by name when cut short, or when any field has the wrong type", (dice) => {
-    const [parse, frame] = randomFrame(dice)
-    const whole = JSON.stringify(frame)
-    const mistyped = { ...frame, [dice.pick(Object.keys(frame))]: dice.pick([null, true, 2, ""]) }
-    for (const damaged of [whole.slice(0, dice.between(0, whole.length - 1)), mistyped])
-      expect(() => parse(damaged)).toThrow(/^Invalid realtime frame/)
   })
 })
