@@ -11,9 +11,8 @@ export default async function run(bench, options) {
     verdicts.report(db, "Commit to a subscriber's socket", delay(one), "under 5 ms", one.fromCommit < 5)
     verdicts.report(db, "Commit to the last of 1,000 sockets", delay(await measure("socket", 1_000)))
 
-    const plain = (await measure("plain", 0)).opsPerSecond
     for (const subscribers of [0, 100]) {
-      const { opsPerSecond } = await measure("observed", subscribers)
+      const { plain, opsPerSecond } = await measure("warm", subscribers)
       const cost = 100 * (1 - opsPerSecond / plain)
       const measured = `${number(opsPerSecond)}/s against ${number(plain)}/s: costs ${number(cost)}%`
       verdicts.report(db, `16 warm, observed, ${subscribers} subscribers`, measured, "under 30%", cost < 30)

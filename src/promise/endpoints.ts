@@ -1,6 +1,8 @@
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 import * as Predicate from "effect/Predicate"
 import * as Result from "effect/Result"
+import * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { aFunction, checkOptions, positive, rule } from "../domain/options.ts"
 import {
@@ -67,15 +69,19 @@ export function createEventStreamHandler(
     const admission = await admit(options, request)
     const engine = await options.runtime[OPEN_ENGINE]().catch(() => undefined)
     if (!engine) return refusedResponse(unavailable(), cors)
-    const opened = Effect.flatMap(Effect.fromResult(admission), (context) => openEventStream(url, context, limits))
-    return Effect.runPromiseWith(engine)(
-      Effect.match(opened, {
+    const scope = Scope.makeUnsafe()
+    const end = Scope.close(scope, Exit.void)
+    const answer = Effect.fromResult(admission).pipe(
+      Effect.flatMap((context) => Scope.provide(openEventStream(url, context, limits), scope)),
+      Effect.onError(() => end),
+      Effect.match({
         onFailure: (refused) => refusedResponse(refused, cors),
         onSuccess(events) {
-          const body = Stream.toReadableStream(Stream.interruptWhen(events, untilAborted(request.signal)))
-          return new Response(body, { headers: { ...EVENT_STREAM_HEADERS, ...cors } })
+          const body = events.pipe(Stream.interruptWhen(untilAborted(request.signal)), Stream.ensuring(end))
+          return new Response(Stream.toReadableStream(body), { headers: { ...EVENT_STREAM_HEADERS, ...cors } })
         },
       }),
     )
+    return Effect.runPromiseWith(engine)(answer)
   }
 }

@@ -70,7 +70,7 @@ const make = Effect.gen(function* () {
       catch: (error) => error as SubscribeError,
     })
     const subscription: Subscription = {
-      isIdle: () => !owesPayloads && !inbox.filled.isOpen(),
+      isIdle: () => !owesPayloads && inbox.isEmpty,
       next: Effect.suspend(() => {
         if (!owesPayloads) return Effect.andThen(inbox.filled.await, invalidations)
         owesPayloads = false

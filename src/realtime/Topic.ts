@@ -11,10 +11,20 @@ const BACKLOG = { frames: 1_024, characters: 1_048_576 }
 
 /** What one subscriber has yet to take. Nothing that is offered to it ever waits. */
 export class Inbox {
+  /** Opened for its reader some time after an offer. */
   readonly filled = Latch.makeUnsafe(true)
+  private readonly onOffer: (inbox: Inbox) => void
   /** `undefined` when the next frame must be a replay. */
   private frames: Array<Frame> | undefined = undefined
   private characters = 0
+
+  constructor(onOffer: (inbox: Inbox) => void) {
+    this.onOffer = onOffer
+  }
+
+  get isEmpty(): boolean {
+    return this.frames?.length === 0
+  }
 
   offer(frame: Frame | undefined): void {
     const isFull = this.frames?.length === BACKLOG.frames || this.characters > BACKLOG.characters
@@ -23,7 +33,7 @@ export class Inbox {
       this.frames.push(frame)
       this.characters += frame.text.length
     }
-    this.filled.openUnsafe()
+    this.onOffer(this)
   }
 
   /** The frames since the last take, or `undefined` for a replay. */

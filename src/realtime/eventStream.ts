@@ -1,8 +1,6 @@
 import * as Effect from "effect/Effect"
-import * as Exit from "effect/Exit"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { exceeds } from "../domain/json.ts"
 import type { RefusalEnvelope } from "../protocol/frames.ts"
@@ -37,7 +35,7 @@ const decodeObject = Schema.decodeUnknownOption(Schema.fromJsonString(Schema.Rec
 
 /**
  * The server-sent events of the actors that the `subscribe` parameters name. All are subscribed to, or none is. The
- * subscriptions end when the Stream does, so run it.
+ * subscriptions last until the scope closes.
  */
 export const openEventStream = Effect.fnUntraced(function* (url: URL, authorizationContext: unknown, limits: Limits) {
   const realtime = yield* Realtime
@@ -61,9 +59,7 @@ export const openEventStream = Effect.fnUntraced(function* (url: URL, authorizat
     return Stream.map(Stream.fromIterableEffectRepeat(next), (frame) => frame.text)
   })
 
-  const scope = yield* Scope.make()
-  const end = Scope.close(scope, Exit.void)
-  const frames = yield* Effect.onError(Scope.provide(Effect.forEach(wanted, subscribe), scope), () => end)
+  const frames = yield* Effect.forEach(wanted, subscribe)
   const heartbeats = Stream.map(Stream.tick(limits.heartbeat), () => heartbeatOf(limits))
   // JSON text has no line break, so each frame is one `data` line.
   return Stream.mergeAll([heartbeats, ...frames], { concurrency: "unbounded", bufferSize: 1 }).pipe(
@@ -71,6 +67,5 @@ export const openEventStream = Effect.fnUntraced(function* (url: URL, authorizat
     Stream.map((text) => `data: ${text}\n\n`),
     Stream.encodeText,
     Stream.interruptWhen(realtime.closed),
-    Stream.ensuring(end),
   )
 })

@@ -6,7 +6,7 @@ import { DatabaseDeadlineExceeded } from "../domain/errors.ts"
 import { errorName } from "../domain/failure.ts"
 import { unstoredInstance } from "../domain/records.ts"
 import { DATABASE_DEADLINE, makeDirect } from "../engine/lookups.ts"
-import { abandonAfter, backoff, makeSignal } from "../engine/waiting.ts"
+import { abandonAfter, backoff, makeSignal, TIME_SLICE } from "../engine/waiting.ts"
 import { Commits } from "../services/Commits.ts"
 import { Database, type Session } from "../services/Database.ts"
 import { DatabaseClock } from "../services/DatabaseClock.ts"
@@ -15,7 +15,7 @@ import { Instrumentation } from "../services/Instrumentation.ts"
 import { Polling } from "../services/Polling.ts"
 import { Settings } from "../services/Settings.ts"
 import { WakeUp } from "../services/WakeUp.ts"
-import { readBroadcastsAfter } from "../store/broadcasts.ts"
+import { findMoved, readBroadcastsAfter } from "../store/broadcasts.ts"
 import { errorOf } from "../store/failures.ts"
 import { readInstances } from "../store/instances.ts"
 import { Inbox, Topic } from "./Topic.ts"
@@ -24,7 +24,7 @@ const TOPICS_PER_READ = 256
 /** A topic that is further behind gets a replay instead. */
 const BROADCASTS_PER_READ = 256
 /** After a look at every topic, the follower rests this many times as long as the look took. */
-const REST = 4
+const REST = 15
 
 /**
  * The actors that this process has subscribers for. Its own commits reach them from memory. One fiber reads those of
@@ -44,7 +44,9 @@ export const makeTopics = Effect.gen(function* () {
   const inUse = Latch.makeUnsafe()
   const fellBehind = makeSignal()
 
-  const readSome = Effect.fnUntraced(function* (session: Session, some: ReadonlyArray<Topic>) {
+  const readSome = Effect.fnUntraced(function* (session: Session, all: ReadonlyArray<Topic>) {
+    const known = all.map(({ row, actorType, actorId }) => row ?? { actorType, actorId, id: "unread", revision: 0 })
+    const some = (yield* findMoved(session, known)).map((at) => all[at]!)
     const asked = some.map(({ actorType, actorId, row }) => ({ actorType, actorId, row }))
     const rows = new Map((yield* readInstances(session, asked)).map((row) => [addressKey(row), row]))
     const moved = asked
@@ -100,13 +102,37 @@ export const makeTopics = Effect.gen(function* () {
     Effect.forkScoped({ startImmediately: true }),
   )
 
+  // Subscribers' code runs after the commit's callers have their answers, and in slices however many there are.
+  const offered = new Set<Inbox>()
+  const anyOffered = Latch.makeUnsafe()
+  const wakeLater = (inbox: Inbox): void => {
+    offered.add(inbox)
+    anyOffered.openUnsafe()
+  }
+  const wakeSome = Effect.sync(() => {
+    const until = clock.nowUnsafe() + TIME_SLICE
+    for (const inbox of offered) {
+      offered.delete(inbox)
+      if (!inbox.isEmpty) inbox.filled.openUnsafe()
+      if (clock.nowUnsafe() > until) break
+    }
+    if (offered.size === 0) anyOffered.closeUnsafe()
+  })
+  yield* anyOffered.await.pipe(
+    Effect.andThen(Effect.yieldNow),
+    Effect.andThen(wakeSome),
+    Effect.forever({ disableYield: true }),
+    Effect.forkScoped({ startImmediately: true }),
+  )
+
   function enter(address: Address): { readonly topic: Topic; readonly inbox: Inbox } {
     const key = addressKey(address)
     const topic = topics.get(key) ?? new Topic(address)
-    const inbox = new Inbox()
+    const inbox = new Inbox(wakeLater)
     topic.inboxes.add(inbox)
     topics.set(key, topic)
     commits.set(key, (draft) => (topic.committed(draft) ? undefined : fellBehind.fire()))
+    inUse.openUnsafe()
     return { topic, inbox }
   }
 
@@ -127,6 +153,6 @@ export const makeTopics = Effect.gen(function* () {
       Effect.acquireRelease(
         Effect.sync(() => enter(address)),
         (joined) => Effect.sync(() => leave(joined)),
-      ).pipe(Effect.tap(({ topic }) => Effect.andThen(inUse.open, refresh([topic])))),
+      ).pipe(Effect.tap(({ topic }) => refresh([topic]))),
   }
 })

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { SqlError } from "effect/sql/SqlError"
+import type { Address } from "../domain/address.ts"
 import type { BroadcastRow } from "../domain/records.ts"
 import type { Session, Statement } from "../services/Database.ts"
 import { byPrimaryKey } from "./admin/query.ts"
@@ -17,6 +18,23 @@ const MARK = `id, instance_id AS "instanceId", sequence, status, due_at AS "dueA
 const ofActor = ({ family }: Session): string => `FROM ${viaIndex(family, "broadcasts", "owner")} WHERE instance_id = ?`
 const pending = ({ family }: Session): string =>
   `FROM ${viaIndex(family, "broadcasts", "due")} WHERE status = 'pending' AND due_at IS NOT NULL`
+
+/**
+ * Which of these actors are no longer at the incarnation and revision given, by position. An actor that is not stored
+ * is at "0". One that has not moved sends no row back.
+ */
+export const findMoved = (
+  session: Session,
+  known: ReadonlyArray<Address & { readonly id: string; readonly revision: number }>,
+): Read<Array<number>> =>
+  Effect.map(
+    session.queryEach<{ at: string }>(
+      `SELECT ? AS "at" FROM (SELECT 1 AS one) asked LEFT JOIN {instances} i ON i.actor_type = ? AND i.actor_id = ?
+       WHERE COALESCE(i.id, '0') <> ? OR i.revision <> ?`,
+      known.map(({ actorType, actorId, id, revision }, at) => [String(at), actorType, actorId, id, revision]),
+    ),
+    (rows) => rows.map(({ at }) => Number(at)),
+  )
 
 /** Up to `limit` broadcasts of each incarnation after a sequence, in order. */
 export const readBroadcastsAfter = (

@@ -1,6 +1,6 @@
 import { NodeHttpServer } from "@effect/platform-node"
 import { SqliteClient } from "@effect/sql-sqlite-node"
-import { Effect, Layer, ManagedRuntime, Schema } from "effect"
+import { Context, Effect, Layer, ManagedRuntime, Schema } from "effect"
 import { HttpRouter } from "effect/http"
 import { once } from "node:events"
 import { createServer } from "node:http"
@@ -9,6 +9,8 @@ import { RealtimeRoutes } from "solid-objects/effect/realtime"
 import { attachWebSocket, createEventStreamHandler } from "solid-objects/realtime"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { WebSocket } from "ws"
+import { OPEN_ENGINE } from "../../src/promise/Bridge.ts"
+import { Commits } from "../../src/services/Commits.ts"
 import { realtime, request, until } from "./support.ts"
 
 const limits = { origins: ["https://app.example"], maxSubscriptions: 2, maxFrameBytes: 300 }
@@ -32,7 +34,9 @@ const hosts = {
       ...common,
       authenticate: ({ headers }) => userOf(headers.get("cookie")),
     })
+    const commits = Context.get(await runtime[OPEN_ENGINE](), Commits)
     return {
+      watched: () => commits.size,
       server,
       fetch: (url, init) => handler(new Request(url, init)),
       add: () => runtime.room().add(),
@@ -68,8 +72,9 @@ const hosts = {
       ),
     )
     onTestFinished(() => runtime.dispose())
-    await runtime.context()
+    const commits = Context.getUnsafe(await runtime.context(), Commits)
     return {
+      watched: () => commits.size,
       server,
       fetch,
       add: () => runtime.runPromise(Effect.flatMap(Room.ref("a"), (room) => room.add())),
@@ -139,13 +144,14 @@ describe.for(Object.keys(hosts))("the %s endpoints", (api) => {
     ])
   })
 
-  it("send heartbeats, and free a client that drops its connection", async () => {
-    const host = await hosts[api](1_000)
+  it("open with a heartbeat, and free a client that drops its connection", async () => {
+    const host = await hosts[api](60_000)
     const { ask, socket, frames } = await connect(urlOf(host))
+    expect(await until(() => frames[0])).toEqual({ version: 1, kind: "heartbeat", intervalMilliseconds: 60_000 })
     await ask(request())
-    expect(await until(() => frames[0])).toEqual({ version: 1, kind: "heartbeat", intervalMilliseconds: 1_000 })
     socket.terminate()
     await until(() => host.named("realtime.disconnected").length === 1)
+    expect(host.watched()).toBe(0)
   })
 
   it("stream server-sent events", async () => {
@@ -197,7 +203,9 @@ describe.for(Object.keys(hosts))("the %s endpoints", (api) => {
         .map((event) => JSON.parse(event.replace("data: ", "")).kind)
         .toSorted((a, b) => a.localeCompare(b)),
     ).toEqual(["heartbeat", "invalidation", "invalidation", "invalidation"])
+    expect(host.watched()).toBe(2)
     await reader.cancel()
+    await until(() => host.watched() === 0)
   })
 })
 
@@ -207,6 +215,17 @@ it("frees a subscriber that vanishes with no close frame", async () => {
   socket.send(JSON.stringify(request()))
   expect(await closed).toBe(1006)
   await until(() => host.named("realtime.disconnected").length === 1)
+})
+
+it("frees the event stream of a request that is already aborted", async () => {
+  const host = await hosts.promise()
+  const query = new URLSearchParams({ subscribe: JSON.stringify(request()) })
+  const response = await host.fetch(`${urlOf(host)}?${query.toString()}`, {
+    headers: signedIn,
+    signal: AbortSignal.abort(),
+  })
+  expect(response.status).toBe(200)
+  await until(() => host.watched() === 0)
 })
 
 it("refuses bad options at once", async () => {

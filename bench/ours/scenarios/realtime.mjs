@@ -1,21 +1,25 @@
 // `--work socket`: from a commit to the last of `--subscribers` WebSockets on loopback, one call at a time.
-// `--work plain` and `--work observed`: the warm counter, without observables and with one.
+// `--work warm`: 100 counters with an observable against 100 without, the first `--subscribers` of them subscribed to.
 import { once } from "node:events"
 import { createServer } from "node:http"
 import { broadcastValue } from "solid-objects"
 import { attachWebSocket } from "solid-objects/realtime"
 import { WebSocket } from "ws"
 import { defer } from "../../harness.mjs"
-import { closedLoop, keepBusy } from "../../load.mjs"
+import { keepBusy } from "../../load.mjs"
 import { Counter, openRuntime, range, scenario, storedTotal } from "./runtime.mjs"
 
+const SLICE = 0.1
+
 class Observed extends Counter {
+  static actorType = "Observed"
+
   observables() {
     return { count: broadcastValue(this.count) }
   }
 }
 
-const subscription = (actorId) => ({ version: 1, action: "subscribe", actorType: "Counter", actorId })
+const subscription = (actorId) => ({ version: 1, action: "subscribe", actorType: "Observed", actorId })
 
 async function toSockets(runtime, { subscribers, warmup, seconds }) {
   const server = createServer().listen(0, "127.0.0.1")
@@ -56,29 +60,34 @@ async function toSockets(runtime, { subscribers, warmup, seconds }) {
   return { ...whole, fromCommit: sorted[sorted.length >> 1], verified: inOrder }
 }
 
-async function warm(runtime, actor, options) {
-  // The first `--subscribers` actors have one each, which must end at the stored count.
+// The two kinds take turns in short slices, so that whatever else the machine does falls on both alike.
+async function warm(runtime, { subscribers, concurrency, warmup, seconds }) {
+  const ids = range(100).map((index) => `c${index}`)
   const latest = new Map()
-  if (actor === Observed) {
-    const session = runtime.realtime.connect({
-      send: (frame) => void latest.set(frame.actorId, frame.observables.count),
-    })
-    for (const index of range(Number(options.subscribers))) await session.receive(subscription(`c${index}`))
+  const session = runtime.realtime.connect({ send: (frame) => void latest.set(frame.actorId, frame.observables.count) })
+  for (const id of ids.slice(0, Number(subscribers))) await session.receive(subscription(id))
+
+  const kinds = [Counter, Observed].map((actor) => ({ actor, issued: 0, rate: 0 }))
+  const slices = Math.ceil(seconds / SLICE)
+  for (let slice = -Math.ceil(warmup / SLICE); slice < slices; slice++) {
+    for (const kind of kinds) {
+      const call = () => runtime.ref(kind.actor, ids[kind.issued++ % ids.length]).increment({ amount: 1 })
+      const { opsPerSecond } = await keepBusy(concurrency, SLICE, call)
+      if (slice >= 0) kind.rate += opsPerSecond / slices
+    }
   }
-  const result = await closedLoop(options, {
-    increment: (id, amount) => runtime.ref(actor, id).increment({ amount }),
-    total: (ids) => storedTotal(runtime, actor, ids),
-  })
+
+  const stored = await Promise.all(kinds.map(({ actor }) => storedTotal(runtime, actor, ids)))
+  const owed = await storedTotal(runtime, Observed, [...latest.keys()])
   const heard = latest.values().reduce((sum, count) => sum + count, 0)
-  return { ...result, verified: result.verified && heard === (await storedTotal(runtime, actor, [...latest.keys()])) }
+  const verified = heard === owed && kinds.every(({ issued }, index) => issued === stored[index])
+  return { plain: kinds[0].rate, opsPerSecond: kinds[1].rate, verified }
 }
 
 await scenario("realtime", { work: "socket", subscribers: "1" }, async (options) => {
-  const actor = options.work === "plain" ? Counter : Observed
   const policies = { authorizeSubscription: () => true, authorizeAdministration: () => true }
-  const opened = await openRuntime(options, [actor], policies)
-  const { runtime } = opened
+  const opened = await openRuntime(options, [Counter, Observed], policies)
   defer(() => opened.close())
   opened.start()
-  return options.work === "socket" ? toSockets(runtime, options) : warm(runtime, actor, options)
+  return (options.work === "socket" ? toSockets : warm)(opened.runtime, options)
 })
