@@ -1,6 +1,7 @@
 import * as Command from "effect/cli/Command"
 import { cancelRedrive } from "./commands/cancelRedrive.ts"
 import { cleanup } from "./commands/cleanup.ts"
+import { dashboard } from "./commands/dashboard.ts"
 import { deadLetters } from "./commands/deadLetters.ts"
 import { doctor } from "./commands/doctor.ts"
 import { inspect } from "./commands/inspect.ts"
@@ -25,6 +26,7 @@ export const root = Command.make("solid-objects").pipe(
     install,
     start,
     doctor,
+    dashboard,
     stats,
     status,
     inspect,

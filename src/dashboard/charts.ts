@@ -16,7 +16,7 @@ export const totalOf = (step: TrafficStep): number => series.reduce((sum, [name]
 /** A round number to end an axis at, whose half is whole too. */
 function ceilingOf(most: number): number {
   const magnitude = 10 ** Math.floor(Math.log10(Math.max(most, 1)))
-  return [2, 4, 6, 8, 10].map((factor) => factor * magnitude).find((top) => top >= most)!
+  return [2, 3, 4, 5, 6, 8, 10].map((factor) => factor * magnitude).find((top) => top >= most && top % 2 === 0)!
 }
 
 interface Plot {

@@ -48,7 +48,7 @@ export const filters = (visit: Visit, lead: Content, actorTypes: ReadonlyArray<s
     ${lead}
     <form action="${visit.path(visit.here)}">
       ${["status", "kind"].map((name) => hidden(name, visit.query.get(name)))}
-      ${selectField(visit, "type", "Every actor type", actorTypes)} ${more}
+      ${selectField(visit, "type", "All types", actorTypes)} ${more}
       <button>Filter</button>
     </form>
   </div>`

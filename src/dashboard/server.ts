@@ -58,7 +58,7 @@ const refusalOf = Effect.fnUntraced(function* (error: unknown) {
   const name = errorName(error)
   const status = Object.hasOwn(statusByError, name) ? statusByError[name]! : 500
   if (status < 500) return new Refusal({ status, message: summarize(error).message })
-  yield* Effect.annotateLogs(Effect.logError("A dashboard request failed."), { errorName: name })
+  yield* Effect.logError({ event: "solid_objects.dashboard.request_failed", errorName: name })
   const cure = status === 503 ? " Check the database with `solid-objects doctor`." : ""
   return new Refusal({ status, message: `The request failed with ${name}.${cure}` })
 })

@@ -6,27 +6,25 @@ import { WakeUp } from "../../services/WakeUp.ts"
 import { makeAccess } from "../access.ts"
 import { makeAuditLog } from "../audit.ts"
 import { makeProcesses } from "../processes.ts"
-import { makeRedrives } from "../redrives.ts"
 import { makeStats } from "../stats.ts"
 import { makeActorViews } from "./actorViews.ts"
 import { makeDeadViews } from "./deadViews.ts"
+import { makeRedriveViews } from "./redriveViews.ts"
 import { makeTraffic } from "./traffic.ts"
 import { makeWorkViews } from "./workViews.ts"
 
 const makeReads = Effect.gen(function* () {
   const { read } = yield* makeAccess
-  const redrives = yield* makeRedrives
   const processes = yield* makeProcesses
   return {
     ...(yield* makeActorViews),
     ...(yield* makeWorkViews),
     ...(yield* makeDeadViews),
+    ...(yield* makeRedriveViews),
     traffic: yield* makeTraffic,
     stats: (yield* makeStats)(),
     audit: yield* makeAuditLog,
     processes: (limit: number) => processes.all({ limit }),
-    redrive: (id: string) => redrives.find(id),
-    redrives: (limit: number, cursor?: string) => redrives.all({ limit, cursor }),
     ping: Effect.asVoid(read((session) => session.query("SELECT version FROM {schema}"))),
     wakeUp: (yield* WakeUp).capability,
     family: (yield* Database).family,

@@ -30,7 +30,7 @@ a:hover { text-decoration: underline }
 code, pre, kbd, .id { font: 12.5px/1.6 var(--mono) }
 code, bdi, h1, dd, .callout { overflow-wrap: anywhere }
 strong, h1, h2 { font-weight: 600 }
-time, .id { white-space: nowrap }
+time, .id, .whole { white-space: nowrap }
 .muted, small { color: var(--muted) }
 .icon { flex: none; width: 16px; height: 16px; fill: none; stroke: currentColor; stroke-width: 1.8; stroke-linecap: round; stroke-linejoin: round }
 .skip { position: fixed; top: -50px; z-index: 2; padding: 8px 14px; background: var(--surface) }
@@ -136,7 +136,7 @@ td :is(code, .actor) { display: inline-block; width: max-content; max-width: 320
 .failure strong { color: var(--bad) }
 td .failure { display: -webkit-box; min-width: 180px; max-width: 520px; overflow: hidden; -webkit-box-orient: vertical; -webkit-line-clamp: 2 }
 .facts { display: flex; flex-wrap: wrap; gap: 14px 16px; padding: 14px 16px; border-top: 1px solid var(--line) }
-.facts div { flex: 1 1 auto; min-width: 130px }
+.facts div { flex: 1 1 auto; min-width: 116px }
 dt { color: var(--muted); font-size: 12px }
 pre { max-height: 420px; padding: 14px 16px; overflow: auto; border-top: 1px solid var(--line); outline-offset: -2px !important }
 pre .key { color: var(--accent) } pre .text { color: var(--good) }
@@ -162,13 +162,15 @@ pre .key { color: var(--accent) } pre .text { color: var(--good) }
   main { padding: 18px 16px 40px }
   input, select { font-size: 16px }
   .tiles { grid-template-columns: repeat(2, minmax(0, 1fr)) }
+  .heading { flex-wrap: nowrap }
+  .actions { flex: none }
   .filters form { width: 100% }
   .filters :is(input, select) { flex: 1 1 110px; min-width: 0 }
   table, tbody { display: block }
-  tr { display: grid; grid-template-columns: repeat(3, minmax(0, 1fr)); gap: 8px 10px; padding: 12px 16px; border-top: 1px solid var(--line) }
+  tr { display: flex; flex-wrap: wrap; gap: 8px 10px; padding: 12px 16px; border-top: 1px solid var(--line) }
   .rows:first-child tr:first-child { border-top: 0 }
-  td, td:first-child, td[data-label=""] { padding: 0; border: 0; text-align: left }
-  td:first-child, td:has(.failure, .names, progress), td[data-label=""] { grid-column: 1 / -1 }
+  td, td:first-child, td[data-label=""] { min-width: 30%; max-width: 100%; padding: 0; border: 0; text-align: left }
+  td:first-child, td:has(.failure, .names, progress), td[data-label=""] { width: 100% }
   td:has(> div:empty) { display: none }
   td:not(:first-child)::before { content: attr(data-label); color: var(--muted); font-size: 11.5px }
   td :is(code, .actor) { max-width: 100% }

@@ -25,12 +25,16 @@ const toneByWait: Record<ActorInspection["waitingOn"], Parts.Tone> = {
 export const waitCallout = ({ waitingOn, explanation }: ActorInspection, lead = "") =>
   Parts.callout(toneByWait[waitingOn], lead + explanation)
 
+/** What to call an unfinished message that is not running. */
+export const waitingStatus = (attempts: number, availableAt: Date | number | null, now: number): string =>
+  attempts > 0 ? "retrying" : Number(availableAt) > now ? "delayed" : "ready"
+
 function mailbox(visit: Visit, actor: ActorInspection) {
   const { length, messages } = actor.mailbox
   function standing(entry: MailboxEntry) {
     if (entry !== messages[0]) return badge("waiting")
-    const status = entry.status === "claimed" ? "running" : entry.attempts > 0 ? "retrying" : "ready"
-    return html`${badge(status)} ${length > 1 && html`<strong>blocks ${count(length - 1)}</strong>`}`
+    const status = entry.status === "claimed" ? "running" : waitingStatus(entry.attempts, entry.availableAt, visit.now)
+    return html`${badge(status)} ${length > 1 && html`<strong class="whole">blocks ${count(length - 1)}</strong>`}`
   }
   const rows = table(
     messages,

@@ -5,7 +5,7 @@ import { actorColumn } from "../columns.ts"
 import { capitalized, count, counted } from "../format.ts"
 import { html } from "../html.ts"
 import { filters, pager, switcher } from "../lists.ts"
-import { action, card, code, failure, idLink, linkButton, live, table, when } from "../parts.ts"
+import { action, card, code, failure, link, linkButton, live, table, when } from "../parts.ts"
 import { choiceIn, cursorIn, redirect, type Route, textIn, type Visit } from "../route.ts"
 
 const kinds = ["message", "effect", "broadcast"] as const
@@ -44,7 +44,7 @@ const index = Effect.fnUntraced(function* (visit: Visit) {
     page.items,
     {
       ...actorColumn(visit),
-      [capitalized(kind)]: (row) => html`${code(row.name)} ${idLink(visit, `/${kind}s`, row.id)}`,
+      [capitalized(kind)]: (row) => link(path(`/${kind}s/${row.id}`), code(row.name)),
       Error: (row) => failure(visit, row, row.error),
       Attempts: (row) => row.attempts,
       Died: (row) => when(visit, row.diedAt),

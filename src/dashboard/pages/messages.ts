@@ -7,7 +7,7 @@ import { filters, listing, switcher, textField } from "../lists.ts"
 import * as Parts from "../parts.ts"
 import { badge, callout, card, code, idLink, live, table, type Tone } from "../parts.ts"
 import { choiceIn, cursorIn, notFound, type Route, textIn, type Visit } from "../route.ts"
-import { waitCallout } from "./actor.ts"
+import { waitCallout, waitingStatus } from "./actor.ts"
 import { retryButton } from "./deadWork.ts"
 
 type Message = NonNullable<Effect.Success<ReturnType<Views["message"]>>>
@@ -36,17 +36,17 @@ const index = Effect.fnUntraced(function* (visit: Visit) {
 })
 
 /** The claims and the retry time of the first message in a mailbox are on its actor. */
-function standingOf(message: Message) {
+function standingOf({ now }: Visit, message: Message) {
   const isHead = message.status === "ready" && message.sequence === message.doneSequence + 1
   const attempts = isHead ? message.headAttempts : message.attempts
   const isRunning = isHead && message.headClaimed === 1
-  const isRetrying = isHead && !isRunning && attempts > 0
-  return { attempts, status: isRunning ? "running" : isRetrying ? "retrying" : message.status }
+  const status = message.status === "ready" ? waitingStatus(attempts, message.availableAt, now) : message.status
+  return { attempts, status: isRunning ? "running" : status }
 }
 
 function timeline(visit: Visit, message: Message) {
   const { enqueuedAt, availableAt, startedAt, finishedAt, error } = message
-  const { attempts, status } = standingOf(message)
+  const { attempts, status } = standingOf(visit, message)
   const since = (from: number, to: number, what: string) => `${duration(to - from)} ${what}`
   const step = (tone: Tone, title: string, time: number | null, note?: Content) =>
     html`<li class="${tone}">
@@ -93,7 +93,7 @@ const show = Effect.fnUntraced(function* (visit: Visit) {
   const message = yield* visit.views.message(visit.params.id!)
   if (!message) return yield* notFound("No message has this id. It may have been pruned.")
   const { actorType } = message
-  const { attempts, status } = standingOf(message)
+  const { attempts, status } = standingOf(visit, message)
   const details = Parts.facts({
     Actor: Parts.actorLink(visit, message),
     Delivery: message.deliveryMode,

@@ -51,7 +51,7 @@ function tiles({ path }: Visit, stats: Stats, traffic: Traffic): Content {
       path("/messages", { status: "dead" }),
       "Failures",
       `${total === 0 ? 0 : Number(((dead / total) * 100).toPrecision(2))}%`,
-      `${count(dead)} dead of those`,
+      counted(dead, "dead message"),
       dead > 0 ? "warn" : "plain",
     ),
     tile(
