@@ -2,6 +2,7 @@
 // `--work warm`: 100 counters with an observable against 100 without, the first `--subscribers` of them subscribed to.
 import { once } from "node:events"
 import { createServer } from "node:http"
+import { setTimeout as sleep } from "node:timers/promises"
 import { broadcastValue } from "solid-objects"
 import { attachWebSocket } from "solid-objects/realtime"
 import { WebSocket } from "ws"
@@ -79,6 +80,8 @@ async function warm(runtime, { subscribers, concurrency, warmup, seconds }) {
 
   const stored = await Promise.all(kinds.map(({ actor }) => storedTotal(runtime, actor, ids)))
   const owed = await storedTotal(runtime, Observed, [...latest.keys()])
+  // Subscribers hear of the last commits just after their callers do.
+  await sleep(SLICE * 1000)
   const heard = latest.values().reduce((sum, count) => sum + count, 0)
   const verified = heard === owed && kinds.every(({ issued }, index) => issued === stored[index])
   return { plain: kinds[0].rate, opsPerSecond: kinds[1].rate, verified }
