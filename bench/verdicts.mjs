@@ -8,7 +8,7 @@ export function startVerdicts() {
   const printRow = startTable({ Database: -10, Work: -40, Measured: -62, Target: -22, Met: -3 })
   let allMet = true
   return {
-    report(db, work, measured, target = "", met) {
+    report: (db, work, measured, target = "", met) => {
       allMet &&= met !== false
       printRow([db, work, measured, target, met === undefined ? "" : met ? "yes" : "NO"])
     },

@@ -40,7 +40,7 @@ export async function openRuntime({ db, url }, actors = [Counter], options = {})
   return {
     runtime,
     start: () => void (running = runtime.run(shutdown.signal)),
-    async close() {
+    close: async () => {
       shutdown.abort()
       await running
       await runtime.close()
