@@ -43,6 +43,7 @@ describe.for(families)("30,000 messages on %s", (family) => {
     ["/mailbox", 300],
     ["/effects?status=dead", 300],
     ["/dead-letters", 300],
+    ["/dead-letters?kind=effect", 300],
   ] as const)("page through %s with no row lost or repeated", async ([path, rows]) => {
     const actors = (await follow(path)).join().match(/account-\d+/g)!
     expect([actors.length, new Set(actors).size]).toEqual([rows, rows])

@@ -57,23 +57,32 @@ const readDead = Effect.fnUntraced(function* (
   return { ...page, items }
 })
 
+function firstPageOf(kind: DeadKind, sample: Listing<DeadLine>): Listing<DeadLine> {
+  if (sample.items.length <= PAGE_SIZE) return sample
+  const items = sample.items.slice(0, PAGE_SIZE)
+  return { items, nextCursor: kind === "message" ? items.at(-1)!.id : String(PAGE_SIZE), isCapped: false }
+}
+
 const groupsOf = (lines: ReadonlyArray<DeadLine>): Array<DeadGroup> =>
   [...Map.groupBy(lines, ({ actorType, name, error }) => `${actorType}\0${name}\0${error.name}`).values()]
     .map((group) => ({ count: group.length, latest: group.reduce((a, b) => (b.diedAt > a.diedAt ? b : a)) }))
     .toSorted((a, b) => b.count - a.count)
 
 export const makeDeadViews = Effect.map(makeAccess, ({ read }) => ({
+  /** A page of dead work, and its groups with the largest first. The first page is cut from the grouped rows. */
   dead: (kind: DeadKind, actorType: string | undefined, cursor: string | undefined) =>
-    read((session) => readDead(session, kind, actorType, cursor, PAGE_SIZE)),
-
-  /** The largest group first. */
-  deadGroups: (kind: DeadKind, actorType: string | undefined) =>
-    Effect.map(
-      read((session) => readDead(session, kind, actorType, undefined, GROUPED_ROWS)),
-      ({ items, nextCursor, isCapped }) => ({
-        groups: groupsOf(items),
-        grouped: items.length,
-        isPartial: isCapped || nextCursor !== undefined,
+    read(
+      Effect.fnUntraced(function* (session) {
+        const sample = yield* readDead(session, kind, actorType, undefined, GROUPED_ROWS)
+        return {
+          page:
+            cursor === undefined
+              ? firstPageOf(kind, sample)
+              : yield* readDead(session, kind, actorType, cursor, PAGE_SIZE),
+          groups: groupsOf(sample.items),
+          grouped: sample.items.length,
+          isPartial: sample.isCapped || sample.nextCursor !== undefined,
+        }
       }),
     ),
 

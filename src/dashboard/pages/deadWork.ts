@@ -22,8 +22,7 @@ export const retryButton = (visit: Visit, kind: DeadKind, id: string, style = "p
 const index = Effect.fnUntraced(function* (visit: Visit) {
   const { views, query, path, canWrite } = visit
   const [kind, actorType] = [kindIn(query), textIn(query, "type")]
-  const { groups, grouped, isPartial } = yield* views.deadGroups(kind, actorType)
-  const page = yield* views.dead(kind, actorType, cursorIn(query))
+  const { page, groups, grouped, isPartial } = yield* views.dead(kind, actorType, cursorIn(query))
   const redriveOf = (type: string | undefined) => path("/redrives/new", { kind, type })
   const byError = table(
     groups.slice(0, MAX_GROUPS),

@@ -172,8 +172,10 @@ export function readFailures(
   ids: ReadonlyArray<string>,
 ): Query<Array<FailureRow>> {
   const name = { message: "operation", effect: "name", broadcast: "'broadcast'" }[kind]
-  return session.queryEach(
-    `SELECT id, ${name} AS name, attempts, SUBSTR(error, 1, 400) AS error FROM {${kind}s} WHERE id = ?`,
-    ids.map((id) => [id]),
+  if (ids.length === 0) return Effect.succeed([])
+  return session.query(
+    `SELECT id, ${name} AS name, attempts, SUBSTR(error, 1, 400) AS error
+     FROM {${kind}s}${byPrimaryKey(session.family)} WHERE id IN (?)`,
+    [ids],
   )
 }
