@@ -220,6 +220,20 @@ behaviour("effects", (it) => {
     expect(gate.arrivals).toBe(2)
   })
 
+  it("are retired by the check itself when no cleanup has run", async (world) => {
+    const gate = world.gate()
+    const owner = await stage(world, { effects: { slow: gate.pass }, deadProcessCleanupIntervalMilliseconds: 0 })
+    const id = await owner.act((self) => self.emit("slow", {}, { onRecovery: "recovered", onStatus: "status" }).id)
+    await gate.reached()
+    // As if a process that has since been pruned had claimed it.
+    await world.sql("UPDATE solid_objects_effects SET claimed_by = '00000000-0000-7000-8000-000000000000'")
+
+    await owner.act((self) => self.requestEffectRecovery({ id }))
+    const outcomes = (await owner.heard(2)).map(({ operation, outcome }) => `${operation} ${outcome}`)
+    expect(outcomes.toSorted((a, b) => a.localeCompare(b))).toEqual(["recovered retired", "status retired"])
+    gate.open()
+  })
+
   it(
     "that outlast the alive threshold run once, though a heartbeat fails",
     async (world) => {
