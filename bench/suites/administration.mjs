@@ -5,7 +5,8 @@ import { seedStatements } from "../ours/administration/seed.mjs"
 import { startTable } from "../table.mjs"
 
 const BOUNDED_CALL_MILLISECONDS = 100
-const PRUNED_PER_SECOND = 60_000
+/** Pruning should delete at least this many times as fast as the fastest counter workload writes. */
+const PRUNING_LEAD = 2
 
 const figure = (number) => number?.toLocaleString("en-US", { maximumFractionDigits: 0 })
 
@@ -19,6 +20,8 @@ export default async function run(bench, options) {
   let allMet = true
 
   for (const db of options.database) {
+    const written = (await bench.ours("promise", { db, shape: "hot", concurrency: 16 })).opsPerSecond
+    printRow([db, "(16 callers on one actor write)", "", "", figure(written)])
     await bench.withDatabase(db, async (url) => {
       const runtime = await openRuntime(db, url)
       try {
@@ -27,7 +30,7 @@ export default async function run(bench, options) {
         for await (const { name, milliseconds, rows, bounded } of timeCalls(runtime, size)) {
           const rate = bounded || rows === undefined ? undefined : (rows / milliseconds) * 1_000
           const isPruning = name === "retention.prune, messages"
-          const met = bounded ? milliseconds < BOUNDED_CALL_MILLISECONDS : !isPruning || rate >= PRUNED_PER_SECOND
+          const met = bounded ? milliseconds < BOUNDED_CALL_MILLISECONDS : !isPruning || rate >= PRUNING_LEAD * written
           allMet &&= met
           const verdict = bounded || isPruning ? (met ? "yes" : "NO") : ""
           printRow([db, name, milliseconds.toFixed(1), figure(rows), figure(rate), verdict])
