@@ -42,6 +42,8 @@ export class Catalogue<A> {
   names: ReadonlyArray<string> = []
   /** Waits for the running work of a name that has been removed. Whoever runs that work sets it. */
   drain: (name: string) => Effect.Effect<void> = () => Effect.void
+  /** Names whose scope has closed, as happens in a shutdown. */
+  readonly removed = new Set<string>()
   private readonly entries = new Map<string, A>()
   private readonly listeners = new Set<() => void>()
   private readonly noun: string
@@ -73,6 +75,7 @@ export class Catalogue<A> {
       () =>
         Effect.suspend(() => {
           this.entries.delete(name)
+          this.removed.add(name)
           this.changed()
           return this.drain(name)
         }),

@@ -107,7 +107,7 @@ const make = Effect.gen(function* () {
   const runClaim = Effect.fnUntraced(
     function* (slot: Slot, claim: Claim) {
       const definition = registry.actors.get(slot.actorType)
-      // Its Layer closed while the claim was being stored. That is nobody's failure.
+      // A Layer that has closed, the actor's or a commit action's, is nobody's failure: the message just waits.
       if (!definition) return void (claim.setupFailure = "unregistered")
       const resident = slot.resident ?? (yield* activate(slot, slot.row!, definition))
       const message = slot.mailbox[0]!
@@ -119,7 +119,10 @@ const make = Effect.gen(function* () {
       for (const { name } of commitActionsOf(outcome)) {
         const action = registry.commitActions.get(name)
         if (action) (claim.actions ??= new Map()).set(name, action)
-        else if (resident.activation.definition.waitsForCommitActions) return yield* unknownCommitAction(name)
+        else if (registry.commitActions.removed.has(name)) {
+          resident.activation.spoiled = true
+          return void (claim.setupFailure = "unregistered")
+        } else if (definition.waitsForCommitActions) return yield* unknownCommitAction(name)
       }
       claim.outcomes = runFollowers(slot, resident, outcome)
     },
