@@ -33,8 +33,6 @@ export interface Behaviour extends View {
 
 /** An actor type with its code. Both APIs reduce to this. */
 export interface Definition extends Contract {
-  /** The class or the handlers that it came from. Registering the same source twice is harmless. */
-  readonly source: object
   readonly hasHooks: boolean
   /** Interrupting a turn really stops it, so its activation can be used again. */
   readonly stopsWhenInterrupted: boolean

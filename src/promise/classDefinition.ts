@@ -194,7 +194,6 @@ export function defineClass(actorClass: ActorClass, runtime: object, settings: R
     migrations,
     operations,
     projection: projects ? { payloadNames, canMutate: true, view: instantiate } : undefined,
-    source: actorClass,
     hasHooks: HOOKS.some(
       (name) =>
         (probe as Record<string, unknown>)[name] !== (Actor.prototype as Instance as Record<string, unknown>)[name],

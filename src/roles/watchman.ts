@@ -13,8 +13,7 @@ import { Host } from "../services/Host.ts"
 import { Instrumentation } from "../services/Instrumentation.ts"
 import { Settings } from "../services/Settings.ts"
 import { WakeUp } from "../services/WakeUp.ts"
-import { findOtherDueTypes } from "../store/due.ts"
-import { findOtherDueEffects } from "../store/effects.ts"
+import { findOtherDueEffects, findOtherDueTypes } from "../store/due.ts"
 
 /** Work must have been ready for this long before it is called unserved: a process may be starting. */
 export const UNSERVED_AFTER = 5_000

@@ -65,17 +65,19 @@ export const findDueReminders = (session: Session, look: Look): Effect.Effect<Du
 export const findDueDeliveries = (session: Session, look: Look): Effect.Effect<Due, SqlError> =>
   find(session, "deliveries", "due_at", ["1 = 1", []], look)
 
-/** Actor types with work that has been ready since `before`, other than the given ones. */
-export const findOtherDueTypes = (
-  session: Session,
-  known: ReadonlyArray<string>,
-  before: number,
-): Effect.Effect<Array<string>, SqlError> =>
-  Effect.map(
-    session.query<{ name: string }>(
-      `SELECT DISTINCT name FROM (SELECT actor_type AS name FROM ${viaIndex(session.family, "instances", "due")}
-       WHERE due_at <= ? AND actor_type NOT IN (?) LIMIT 1000) due`,
-      [before, ["", ...known]],
-    ),
-    (rows) => rows.map(({ name }) => name),
-  )
+/** The values of one column among rows that have been due since `before`, other than the known ones. */
+const findOthers =
+  (table: string, column: string, isDue: string) =>
+  (session: Session, known: ReadonlyArray<string>, before: number): Effect.Effect<Array<string>, SqlError> =>
+    Effect.map(
+      session.query<{ name: string }>(
+        `SELECT DISTINCT name FROM (SELECT ${column} AS name FROM ${viaIndex(session.family, table, "due")}
+         WHERE ${isDue} AND ${column} NOT IN (?) LIMIT 1000) due`,
+        [before, ["", ...known]],
+      ),
+      (rows) => rows.map(({ name }) => name),
+    )
+
+export const findOtherDueTypes = findOthers("instances", "actor_type", "due_at <= ?")
+
+export const findOtherDueEffects = findOthers("effects", "name", "status = 'pending' AND due_at <= ?")

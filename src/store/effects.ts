@@ -111,18 +111,3 @@ export const readLatestStatusCallback = (
     ),
     (rows) => rows[0]?.name ?? null,
   )
-
-/** Names of effects that have been due since `before`, other than the given ones. */
-export const findOtherDueEffects = (
-  session: Session,
-  known: ReadonlyArray<string>,
-  before: number,
-): Effect.Effect<Array<string>, SqlError> =>
-  Effect.map(
-    session.query<{ name: string }>(
-      `SELECT DISTINCT name FROM (SELECT name FROM ${viaIndex(session.family, "effects", "due")}
-       WHERE status = 'pending' AND due_at <= ? AND name NOT IN (?) LIMIT 1000) due`,
-      [before, ["", ...known]],
-    ),
-    (rows) => rows.map(({ name }) => name),
-  )

@@ -141,7 +141,6 @@ export function makeDefinition(contract: TypedContract, provide: Provide, source
   if (!hasHooks) checkHandlers(contract, source)
   return {
     ...contract,
-    source,
     hasHooks,
     stopsWhenInterrupted: true,
     waitsForCommitActions: true,

@@ -29,7 +29,6 @@ const probe: Definition = {
   stateVersion: 1,
   migrations: [],
   operations: new Map([["ping", { kind: "operation" }]]),
-  source: {},
   hasHooks: false,
   stopsWhenInterrupted: true,
   waitsForCommitActions: false,
