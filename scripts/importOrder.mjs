@@ -8,7 +8,7 @@ const RANKS = [
   ["services"],
   ["actor", "store", "drivers"],
   ["engine"],
-  ["realtime", "transmit", "admin"],
+  ["realtime", "transmit", "admin", "remote"],
   ["roles", "dashboard"],
   ["runtime"],
   ["promise"],
