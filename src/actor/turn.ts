@@ -66,7 +66,7 @@ export class Turn implements TurnMark {
   active = true
   private readonly contract: Contract
   private readonly instanceId: string
-  private readonly environment: TurnEnvironment
+  private readonly environment: Omit<TurnEnvironment, "spans">
   private readonly message: MessageRow | undefined
   private readonly attempt: number
   private readonly readOnly: boolean
@@ -80,7 +80,7 @@ export class Turn implements TurnMark {
   constructor(
     contract: Contract,
     instance: { readonly id: string; readonly actorId: string },
-    environment: TurnEnvironment,
+    environment: Omit<TurnEnvironment, "spans">,
     readOnly: boolean,
     message?: MessageRow,
     attempt = 0,

@@ -106,8 +106,9 @@ const positiveByType = rule(
   (value) => !anObject(value) && Object.values(value as object).every((duration) => !positive(duration)),
 )
 // The PostgreSQL driver refuses a row above 16 MiB, and a message holds both its arguments and its result.
-const bytesUpTo = (mebibytes: number): Rule =>
-  rule(`a positive integer, at most ${mebibytes * MIB}`, (v) => !positiveInteger(v) && (v as number) <= mebibytes * MIB)
+export const MAX_PAYLOAD_BYTES = 7 * MIB
+const bytesUpTo = (most: number): Rule =>
+  rule(`a positive integer, at most ${most}`, (v) => !positiveInteger(v) && (v as number) <= most)
 
 export const tunables: { readonly [Name in keyof Tunables]: readonly [initial: Tunables[Name], rule: Rule] } = {
   tableNamePrefix: ["solid_objects_", prefix],
@@ -121,10 +122,10 @@ export const tunables: { readonly [Name in keyof Tunables]: readonly [initial: T
   maxConcurrentActors: [1_000, positiveInteger],
   maxConcurrentEffects: [256, positiveInteger],
   maxMailboxLength: [10_000, positiveInteger],
-  maxPayloadBytes: [MIB, bytesUpTo(7)],
-  maxStateBytes: [5 * MIB, bytesUpTo(15)],
+  maxPayloadBytes: [MIB, bytesUpTo(MAX_PAYLOAD_BYTES)],
+  maxStateBytes: [5 * MIB, bytesUpTo(15 * MIB)],
   warnStateBytes: [131_072, positiveInteger],
-  maxResultBytes: [MIB, bytesUpTo(7)],
+  maxResultBytes: [MIB, bytesUpTo(MAX_PAYLOAD_BYTES)],
   maxAttempts: [DEFAULT_MAX_ATTEMPTS, positiveInteger],
   maxInterruptedAttempts: [0, count],
   maxMessagesPerActivationPass: [50, positiveInteger],

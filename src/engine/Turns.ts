@@ -18,7 +18,7 @@ import { Instrumentation } from "../services/Instrumentation.ts"
 import { Settings } from "../services/Settings.ts"
 import { WakeUp } from "../services/WakeUp.ts"
 import { errorOf } from "../store/failures.ts"
-import { readArmedReminders, readNamedReminders } from "../store/reminders.ts"
+import { readReminders } from "../store/reminders.ts"
 import { BATCH } from "./job.ts"
 import { Presence } from "./Presence.ts"
 import { aboutActor, aboutMessage } from "./report.ts"
@@ -47,11 +47,7 @@ const make = Effect.gen(function* () {
     now: clock.nowUnsafe,
     newId: clock.newId,
     readReminders: (instanceId, operation, name) =>
-      database.session((session) =>
-        name === undefined
-          ? readArmedReminders(session, instanceId, operation)
-          : readNamedReminders(session, [[instanceId, name]]),
-      ),
+      database.session((session) => readReminders(session, instanceId, operation, name)),
   }
 
   function hydrate(row: InstanceRow, definition: Definition): Resident {

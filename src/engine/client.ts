@@ -4,7 +4,7 @@ import type { Fiber } from "effect/Fiber"
 import * as Layer from "effect/Layer"
 import * as Tracer from "effect/Tracer"
 import type { Address } from "../domain/address.ts"
-import { callCycle, encodeArguments, makeEnvelope } from "../domain/envelope.ts"
+import { encodeArguments, makeEnvelope } from "../domain/envelope.ts"
 import {
   type ActorCallCycle,
   type CallDetails,
@@ -27,8 +27,8 @@ import {
   type SendError,
   type WaitError,
 } from "../services/ActorClient.ts"
-import { Authorization, AuthorizationContext } from "../services/Authorization.ts"
-import { CurrentTurn } from "../services/CurrentTurn.ts"
+import { Authorization, AuthorizationContext, contextOf } from "../services/Authorization.ts"
+import { cycleIn } from "../services/CurrentTurn.ts"
 import { Database } from "../services/Database.ts"
 import { DatabaseClock } from "../services/DatabaseClock.ts"
 import { Instrumentation } from "../services/Instrumentation.ts"
@@ -39,7 +39,7 @@ import { deleteInstance } from "../store/instances.ts"
 import { makeAmend } from "./amend.ts"
 import { Committer } from "./Committer.ts"
 import { diagnose, undiagnosed } from "./diagnosis.ts"
-import { contextOf, DATABASE_DEADLINE, makeDirect, makeLookups } from "./lookups.ts"
+import { DATABASE_DEADLINE, makeDirect, makeLookups } from "./lookups.ts"
 import { Mailroom, type Timeout } from "./Mailroom.ts"
 import { Presence } from "./Presence.ts"
 import { aboutActor } from "./report.ts"
@@ -63,11 +63,6 @@ const ticketFor = (envelope: Envelope, waits: boolean, message?: MessageRow): Ti
 
 const detailsOf = ({ actorType, actorId, operation }: CallDetails): CallDetails => ({ actorType, actorId, operation })
 
-function cycleIn(fiber: Fiber<unknown, unknown>, action: string, target: Address): ActorCallCycle | undefined {
-  const turn = fiber.getRef(CurrentTurn)
-  return turn?.active ? callCycle(turn, action, target) : undefined
-}
-
 const make = Effect.gen(function* () {
   const settings = yield* Settings
   const database = yield* Database
@@ -87,7 +82,15 @@ const make = Effect.gen(function* () {
     try {
       const args = encodeArguments(request.arguments, settings.limits.arguments)
       const trace = traceOf(Context.getOrUndefined(fiber.context, Tracer.ParentSpan))
-      return makeEnvelope(clock.newId(), request.operation, mode, args, request.options, clock.nowUnsafe(), trace)
+      return makeEnvelope(
+        request.requestId ?? clock.newId(),
+        request.operation,
+        mode,
+        args,
+        request.options,
+        clock.nowUnsafe(),
+        trace,
+      )
     } catch (error) {
       if (error instanceof InvalidPayload) return error
       throw error
@@ -208,7 +211,7 @@ const make = Effect.gen(function* () {
         const duration = options.timeoutMilliseconds ?? DEFAULT_TIMEOUT
         let authorized = false
         const result = Effect.flatMap(
-          lookups.inspect(handle.id, options, kindOf),
+          lookups.inspect(handle, options, kindOf),
           (view): Effect.Effect<MessageRow, WaitError> => {
             if (!view) return actorDestroyed(handle)
             authorized = true

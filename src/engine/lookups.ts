@@ -5,13 +5,14 @@ import { DatabaseDeadlineExceeded, type InvalidPayload, MessagePruned, type Unau
 import { isId } from "../domain/ids.ts"
 import { type JsonObject, parseFrozen } from "../domain/json.ts"
 import { type MessageRow, unstoredInstance } from "../domain/records.ts"
-import type { AccessOptions, KindOf, UnavailableError } from "../services/ActorClient.ts"
-import { Authorization, AuthorizationContext } from "../services/Authorization.ts"
+import type { AccessOptions, KindOf, ReminderQuery, UnavailableError } from "../services/ActorClient.ts"
+import { Authorization, contextOf } from "../services/Authorization.ts"
 import { Database, type Session } from "../services/Database.ts"
 import { Instrumentation } from "../services/Instrumentation.ts"
 import { asDatabaseError } from "../store/failures.ts"
 import { readInstance } from "../store/instances.ts"
 import { readKey, readMessageInPlace } from "../store/messages.ts"
+import { readReminders } from "../store/reminders.ts"
 import { viewOf } from "./diagnosis.ts"
 import { runtimeClosed } from "./Mailroom.ts"
 import { Presence } from "./Presence.ts"
@@ -22,11 +23,6 @@ import type { SqlError } from "effect/sql/SqlError"
 
 /** The limit on a request that has no timeout of its own. */
 export const DATABASE_DEADLINE = 30_000
-
-export const contextOf = (options: AccessOptions): Effect.Effect<unknown> =>
-  options.authorizationContext === undefined
-    ? Effect.service(AuthorizationContext)
-    : Effect.succeed(options.authorizationContext)
 
 /** Makes the function through which a request goes straight to the database, past the committer. */
 export const makeDirect = Effect.gen(function* () {
@@ -70,10 +66,26 @@ export const makeLookups = Effect.gen(function* () {
       return authorization.require(kind === "query" ? "query" : "message", request)
     })
 
-  const inspect = Effect.fnUntraced(function* (id: string, options: AccessOptions, kindOf?: KindOf) {
+  const inspect = Effect.fnUntraced(function* (
+    { id }: { readonly id: string },
+    options: AccessOptions,
+    kindOf?: KindOf,
+  ) {
     const message = isId(id) ? yield* read((session) => readMessageInPlace(session, id)) : undefined
     if (message) yield* reauthorize(message, options, kindOf)
     return message && viewOf(message)
+  })
+
+  const readForSnapshot = Effect.fnUntraced(function* ({ actorType, actorId }: Address, options: AccessOptions) {
+    const authorizationContext = yield* contextOf(options)
+    yield* authorization.require("query", {
+      actorType,
+      actorId,
+      operation: "__snapshot__",
+      arguments: {},
+      authorizationContext,
+    })
+    return yield* read((session) => readInstance(session, { actorType, actorId }))
   })
 
   const hidingDenial = <A, E>(effect: Effect.Effect<A, E | Unauthorized>) =>
@@ -85,8 +97,8 @@ export const makeLookups = Effect.gen(function* () {
   return {
     inspect,
 
-    findByRequestId: (id: string, options: AccessOptions, kindOf?: KindOf) =>
-      hidingDenial(inspect(id, options, kindOf)),
+    findByRequestId: (request: { readonly id: string }, options: AccessOptions, kindOf?: KindOf) =>
+      hidingDenial(inspect(request, options, kindOf)),
 
     findByKey: Effect.fnUntraced(function* (address: Address, key: string, options: AccessOptions, kindOf?: KindOf) {
       yield* Effect.try({
@@ -94,7 +106,7 @@ export const makeLookups = Effect.gen(function* () {
         catch: (error) => error as InvalidPayload,
       })
       const remembered = yield* read((session) => readKey(session, address, key))
-      const message = remembered && (yield* inspect(remembered.messageId, options, kindOf))
+      const message = remembered && (yield* inspect({ id: remembered.messageId }, options, kindOf))
       if (message || !remembered) return message
       // The arguments went with the message, so the policy is asked about the operation alone.
       yield* reauthorize({ ...address, operation: remembered.operation, arguments: "{}" }, options, kindOf)
@@ -103,16 +115,17 @@ export const makeLookups = Effect.gen(function* () {
       )
     }, hidingDenial),
 
+    readReminders: Effect.fnUntraced(function* (
+      address: Address,
+      { operation, name }: ReminderQuery,
+      options: AccessOptions,
+    ) {
+      const row = yield* readForSnapshot(address, options)
+      return row ? yield* read((session) => readReminders(session, row.id, operation, name)) : []
+    }),
+
     readInstance: Effect.fnUntraced(function* ({ actorType, actorId }: Address, options: AccessOptions) {
-      const authorizationContext = yield* contextOf(options)
-      yield* authorization.require("query", {
-        actorType,
-        actorId,
-        operation: "__snapshot__",
-        arguments: {},
-        authorizationContext,
-      })
-      const row = yield* read((session) => readInstance(session, { actorType, actorId }))
+      const row = yield* readForSnapshot({ actorType, actorId }, options)
       events.emit?.("snapshot.read", {
         ...aboutActor(row ?? { actorType, actorId }),
         revision: String(row?.revision ?? 0),

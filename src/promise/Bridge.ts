@@ -1,26 +1,22 @@
-import * as Cause from "effect/Cause"
 import * as Context from "effect/Context"
-import * as Effect from "effect/Effect"
-import * as Exit from "effect/Exit"
+import type * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import { SqlClient } from "effect/sql/SqlClient"
-import * as Tracer from "effect/Tracer"
-import { ActivationFailed } from "../domain/errors.ts"
 import { runtimeClosed } from "../engine/Mailroom.ts"
 import { type Configuration, type Engine, engineLayer, type Platform } from "../runtime/layer.ts"
-import { CurrentTurn } from "../services/CurrentTurn.ts"
 import { asDatabaseError } from "../store/failures.ts"
 import { ambientTransaction, currentAmbient, withAmbient } from "./ambient.ts"
+import { type Caller, runInAmbient } from "./caller.ts"
 import { internalsOf } from "./database.ts"
 import { type CoreRuntimeOptions, loggerOf, type TelemetryHook } from "./options.ts"
 
 /** The method of a runtime through which the command line reaches its engine. */
 export const OPEN_ENGINE = Symbol.for("solid-objects/openEngine")
 
-/** The one place where the Promise API runs Effects. It opens the engine on first use. */
-export class Bridge {
+/** Runs the Promise API's Effects on an engine of its own. It opens that on first use. */
+export class Bridge implements Caller {
   private readonly layer: Layer.Layer<Engine, unknown>
   private readonly owner: object
   private readonly telemetry: ReturnType<TelemetryHook["attach"]> | undefined
@@ -43,20 +39,9 @@ export class Bridge {
   /** Runs an Effect as part of the caller's turn and transaction, if it is in one, or else of `transaction`. */
   run<A>(effect: Effect.Effect<A, unknown, Engine>, transaction = ambientTransaction(this.owner)?.context): Promise<A> {
     const ambient = currentAmbient()
-    const turn = ambient?.turn
-    return new Promise((resolve, reject) => {
-      const start = (engine: Context.Context<Engine>): void => {
-        let joined = transaction ? Context.merge(transaction, engine) : engine
-        if (ambient?.span) joined = Context.add(joined, Tracer.ParentSpan, ambient.span)
-        Effect.runForkWith(turn ? Context.add(joined, CurrentTurn, turn) : joined)(effect).addObserver((exit) => {
-          if (Exit.isSuccess(exit)) return resolve(exit.value)
-          const error = Cause.squash(exit.cause)
-          reject(error instanceof ActivationFailed ? error.cause : error)
-        })
-      }
-      if (this.context) start(this.context)
-      else this.open().then(start, reject)
-    })
+    const start = (engine: Context.Context<Engine>): Promise<A> =>
+      runInAmbient(effect, transaction ? Context.merge(transaction, engine) : engine, ambient)
+    return this.context ? start(this.context) : this.open().then(start)
   }
 
   get isOpen(): boolean {

@@ -4,7 +4,7 @@ import { type MessageStatus, SyncTimeout } from "../domain/errors.ts"
 import { type JsonValue, parseFrozen } from "../domain/json.ts"
 import { checkOptions } from "../domain/options.ts"
 import { type AccessOptions, ActorClient, type MessageHandle, type MessageView } from "../services/ActorClient.ts"
-import type { Bridge } from "./Bridge.ts"
+import type { Caller } from "./caller.ts"
 import { accessRules, waitRules } from "./options.ts"
 import type { WaitOptions } from "./types.ts"
 
@@ -12,7 +12,7 @@ const resultOf = (message: MessageView): Effect.Effect<unknown, unknown> =>
   message.status === "completed" ? Effect.succeed(parseFrozen(message.result!)) : Effect.fail(failureOf(message))
 
 /** Turns the engine's answer into the one that a Promise caller gets. */
-export const answered = (bridge: Bridge, effect: Effect.Effect<MessageView, unknown, ActorClient>): Promise<unknown> =>
+export const answered = (bridge: Caller, effect: Effect.Effect<MessageView, unknown, ActorClient>): Promise<unknown> =>
   bridge.run(
     Effect.matchEffect(effect, {
       onSuccess: resultOf,
@@ -32,11 +32,11 @@ export class MessageReference<Result = JsonValue> {
   readonly actorType: string
   readonly actorId: string
   readonly sequence: bigint
-  readonly #bridge: Bridge
+  readonly #bridge: Caller
   readonly #handle: MessageHandle
 
   /** @internal */
-  constructor(bridge: Bridge, { id, actorType, actorId, sequence, operation }: MessageHandle) {
+  constructor(bridge: Caller, { id, actorType, actorId, sequence, operation }: MessageHandle) {
     this.id = this.requestId = id
     this.actorType = actorType
     this.actorId = actorId
@@ -71,6 +71,6 @@ export class MessageReference<Result = JsonValue> {
 
   #inspect(options: AccessOptions): Promise<MessageView | undefined> {
     checkOptions("A message", options, accessRules)
-    return this.#bridge.run(ActorClient.use((client) => client.inspect(this.id, options)))
+    return this.#bridge.run(ActorClient.use((client) => client.inspect(this.#handle, options)))
   }
 }

@@ -26,7 +26,7 @@ interface Member extends Operation {
 export interface ClassDefinition extends Definition {
   readonly operations: ReadonlyMap<string, Member>
   /** Every field and getter, from one stored image. */
-  readonly snapshot: (row: InstanceRow, environment: TurnEnvironment) => Promise<JsonObject>
+  readonly snapshot: (row: InstanceRow, readReminders: TurnEnvironment["readReminders"]) => Promise<JsonObject>
 }
 
 type Instance = Actor & Record<string, unknown>
@@ -201,9 +201,10 @@ export function defineClass(actorClass: ActorClass, runtime: object, settings: R
     stopsWhenInterrupted: false,
     waitsForCommitActions: false,
     instantiate,
-    async snapshot(row, environment) {
+    async snapshot(row, readReminders) {
       const behaviour = instantiate(row, currentState(definition, row))
-      const turn = new Turn(definition, row, environment, true)
+      // A query can stage nothing, so no id is ever stored.
+      const turn = new Turn(definition, row, { settings, now: Date.now, newId: () => row.id, readReminders }, true)
       const state = encodeJson(behaviour.state(), limits.state)
       const entries = Object.entries(parseFrozen(state) as JsonObject)
       const getters = [...operations].filter(([, { kind, isField }]) => kind === "query" && !isField)

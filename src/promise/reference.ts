@@ -1,15 +1,11 @@
 import * as Effect from "effect/Effect"
 import type { Contract } from "../actor/definition.ts"
-import { Administration } from "../admin/Administration.ts"
-import type { ObserveOptions } from "../admin/diagnostics.ts"
-import type { LimitOptions } from "../admin/processes.ts"
 import type { Address } from "../domain/address.ts"
 import { callCycle } from "../domain/envelope.ts"
 import { SyncEnqueueTimeout } from "../domain/errors.ts"
 import type { JsonObject } from "../domain/json.ts"
 import { anything, checkOptions } from "../domain/options.ts"
 import type { InstanceRow } from "../domain/records.ts"
-import { Turns } from "../engine/Turns.ts"
 import {
   type AccessOptions,
   ActorClient,
@@ -17,29 +13,36 @@ import {
   type MessageView,
   type Request,
 } from "../services/ActorClient.ts"
-import { observe } from "./administration.ts"
 import { currentAmbient } from "./ambient.ts"
 import type { Bridge } from "./Bridge.ts"
+import type { Caller } from "./caller.ts"
 import type { ClassDefinition } from "./classDefinition.ts"
-import { liveSignalsOf } from "./live.ts"
 import { answered, MessageReference } from "./MessageReference.ts"
 import { accessRules, callRules, sendRules } from "./options.ts"
 import type { CallOptions, SendOptions } from "./types.ts"
 
 /** What the methods of a reference, of its `with(...)` and of its `send` act on. */
-export interface Target extends Address {
+export interface Target<Through extends Caller = Bridge> extends Address {
   readonly options: CallOptions & SendOptions
-  readonly bridge: Bridge
+  readonly bridge: Through
   readonly definition: ClassDefinition
 }
+
+type AnyTarget = Target<Caller>
+
+/** The members of a reference that watch its actor, each made from the reference's target. */
+export type Observers<Through extends Caller> = Record<
+  "live" | "diagnostics" | "observe" | "on",
+  (target: Target<Through>) => unknown
+>
 
 const TARGET = Symbol("solid-objects/target")
 const INSPECT = Symbol.for("nodejs.util.inspect.custom")
 const NO_OPTIONS = Object.freeze({})
 
-type Handle = { readonly [TARGET]: Target }
+type Handle = { readonly [TARGET]: AnyTarget }
 
-export function targetOf(reference: unknown): Target {
+export function targetOf(reference: unknown): AnyTarget {
   const target = (reference as Partial<Handle> | undefined)?.[TARGET]
   if (!target) throw new TypeError("Expected an actor reference, such as Counter.ref(id).")
   return target
@@ -54,7 +57,7 @@ function refuseInTurn(action: string, target: Address): void {
 }
 
 /** A deadline also covers opening the database. */
-async function callOnceOpen(bridge: Bridge, request: Request): Promise<unknown> {
+async function callOnceOpen(bridge: Caller, request: Request): Promise<unknown> {
   const { actorType, actorId, operation, options } = request
   const duration = options.timeoutMilliseconds ?? DEFAULT_TIMEOUT
   const orElse = () =>
@@ -71,7 +74,7 @@ async function callOnceOpen(bridge: Bridge, request: Request): Promise<unknown> 
   )
 }
 
-function call(target: Target, operation: string, kind: Request["kind"], args?: unknown): Promise<unknown> {
+function call(target: AnyTarget, operation: string, kind: Request["kind"], args?: unknown): Promise<unknown> {
   const { actorType, actorId, options, bridge } = target
   refuseInTurn("call", target)
   const request: Request = { actorType, actorId, operation, kind, arguments: args, options }
@@ -83,7 +86,7 @@ function call(target: Target, operation: string, kind: Request["kind"], args?: u
     : callOnceOpen(bridge, request)
 }
 
-function send(target: Target, operation: string, args: unknown): Promise<MessageReference> {
+function send(target: AnyTarget, operation: string, args: unknown): Promise<MessageReference> {
   const { actorType, actorId, options, bridge } = target
   refuseInTurn("send to", target)
   const sent = ActorClient.use((client) =>
@@ -93,14 +96,18 @@ function send(target: Target, operation: string, args: unknown): Promise<Message
 }
 
 export async function readSnapshot(
-  target: Target,
+  target: AnyTarget,
   options: AccessOptions = {},
 ): Promise<{ row: InstanceRow; snapshot: JsonObject }> {
   checkOptions("snapshot", options, accessRules)
-  const [row, { environment }] = await target.bridge.run(
-    Effect.all([ActorClient.use((client) => client.readInstance(target, options)), Effect.service(Turns)]),
+  const { bridge, definition } = target
+  const row = await bridge.run(ActorClient.use((client) => client.readInstance(target, options)))
+  const snapshot = await definition.snapshot(row, (_, operation, name) =>
+    Effect.promise(() =>
+      bridge.run(ActorClient.use((client) => client.readReminders(target, { operation, name }, options))),
+    ),
   )
-  return { row, snapshot: await target.definition.snapshot(row, environment) }
+  return { row, snapshot }
 }
 
 const findRules = { ...accessRules, idempotencyKey: anything, requestId: anything }
@@ -108,7 +115,7 @@ const findRules = { ...accessRules, idempotencyKey: anything, requestId: anythin
 export type FindBy = { readonly idempotencyKey?: string; readonly requestId?: string } & AccessOptions
 
 /** Finds a message by its request id or, on one actor, by its key. */
-export async function findBy(bridge: Bridge, by: FindBy, actor?: Address): Promise<MessageReference | undefined> {
+export async function findBy(bridge: Caller, by: FindBy, actor?: Address): Promise<MessageReference | undefined> {
   checkOptions("findBy", by, findRules)
   const { idempotencyKey, requestId } = by
   if ((idempotencyKey === undefined) === (requestId === undefined) || (requestId === undefined && !actor)) {
@@ -116,20 +123,22 @@ export async function findBy(bridge: Bridge, by: FindBy, actor?: Address): Promi
   }
   const message = await bridge.run(
     ActorClient.use((client): Effect.Effect<MessageView | undefined, unknown> =>
-      requestId === undefined ? client.findByKey(actor!, idempotencyKey!, by) : client.findByRequestId(requestId, by),
+      requestId === undefined
+        ? client.findByKey(actor!, idempotencyKey!, by)
+        : client.findByRequestId({ id: requestId, address: actor }, by),
     ),
   )
   const belongs = !actor || (message?.actorType === actor.actorType && message.actorId === actor.actorId)
   return message && belongs ? new MessageReference(bridge, message) : undefined
 }
 
-const handleOn = (prototype: object, target: Target): Handle => {
-  const handle = Object.create(prototype) as { [TARGET]: Target }
+const handleOn = (prototype: object, target: AnyTarget): Handle => {
+  const handle = Object.create(prototype) as { [TARGET]: AnyTarget }
   handle[TARGET] = target
   return handle
 }
 
-const defineGetter = (prototype: object, name: string | symbol, get: (target: Target) => unknown): void =>
+const defineGetter = (prototype: object, name: string | symbol, get: (target: AnyTarget) => unknown): void =>
   void Object.defineProperty(prototype, name, {
     get(this: Handle) {
       return get(this[TARGET])
@@ -137,7 +146,11 @@ const defineGetter = (prototype: object, name: string | symbol, get: (target: Ta
   })
 
 /** Builds the prototypes of one class's references once, and returns the function that makes a reference. */
-export function referencesTo(bridge: Bridge, definition: ClassDefinition): (actorId: string) => unknown {
+export function referencesTo<Through extends Caller>(
+  bridge: Through,
+  definition: ClassDefinition,
+  observers: Observers<Through>,
+): (actorId: string) => unknown {
   const calls = {}
   const sends = {}
   for (const [name, { kind }] of definition.operations) {
@@ -149,7 +162,7 @@ export function referencesTo(bridge: Bridge, definition: ClassDefinition): (acto
   }
   const withOptions =
     (prototype: object, rules: typeof callRules | typeof sendRules) =>
-    (target: Target) =>
+    (target: AnyTarget) =>
     (options: CallOptions & SendOptions) => {
       checkOptions("with", options, rules)
       return handleOn(prototype, { ...target, options: { ...options } })
@@ -168,18 +181,14 @@ export function referencesTo(bridge: Bridge, definition: ClassDefinition): (acto
   }
 
   const reference = Object.create(calls) as object
-  const members: Record<string, (target: Target) => unknown> = {
+  const members: Record<string, (target: AnyTarget) => unknown> = {
     actorType: (target) => target.actorType,
     actorId: (target) => target.actorId,
     with: withOptions(calls, callRules),
     send: (target) => handleOn(sender, target),
     snapshot: (target) => async (options?: AccessOptions) => (await readSnapshot(target, options)).snapshot,
-    live: liveSignalsOf,
+    ...(observers as Observers<Caller>),
     findBy: (target) => (by: FindBy) => findBy(bridge, by, target),
-    diagnostics: (target) => (options?: LimitOptions) =>
-      bridge.run(Administration.use(({ actors }) => actors.diagnostics(target, options))),
-    observe: (target) => (options: ObserveOptions) => observe(bridge, target, options),
-    on: (target) => (name: string, options: ObserveOptions) => observe(bridge, target, { ...options, name }),
     destroy:
       (target) =>
       (options: AccessOptions = {}) => {

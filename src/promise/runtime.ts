@@ -33,6 +33,7 @@ import { manualRole, type RuntimeComponent, type RuntimeRole, supervised, untilA
 import { forgetDefaultRuntime, withRuntime } from "./currentRuntime.ts"
 import { type Database, type DatabaseConnection, transactionContextOf, withConnection } from "./database.ts"
 import { MessageReference } from "./MessageReference.ts"
+import { localObservers } from "./observers.ts"
 import { type AttemptOptions, attemptRules, configurationOf, type CoreRuntimeOptions, retryOf } from "./options.ts"
 import * as Live from "./realtime.ts"
 import { findBy, readSnapshot, referencesTo, targetOf } from "./reference.ts"
@@ -176,7 +177,7 @@ export class SolidObjectsRuntime {
     if (this.#references.has(actorClass)) return this
     const definition = defineClass(actorClass, this, this.#settings)
     this.#registry.actors.add(definition.actorType, definition)
-    this.#references.set(actorClass, referencesTo(this.#bridge, definition))
+    this.#references.set(actorClass, referencesTo(this.#bridge, definition, localObservers))
     return this
   }
 

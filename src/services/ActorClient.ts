@@ -3,7 +3,7 @@ import type * as Effect from "effect/Effect"
 import type { Address } from "../domain/address.ts"
 import type { MessageOptions } from "../domain/envelope.ts"
 import type * as Errors from "../domain/errors.ts"
-import type { InstanceRow, MessageRow } from "../domain/records.ts"
+import type { Alarm, InstanceRow, MessageRow } from "../domain/records.ts"
 
 export interface AccessOptions {
   readonly authorizationContext?: unknown
@@ -19,10 +19,26 @@ export interface Request extends Address {
   readonly kind: "operation" | "query"
   readonly arguments: unknown
   readonly options: MessageOptions & WaitOptions
+  /** Chosen by a remote caller, so that it can look the message up if no answer comes. */
+  readonly requestId?: string | undefined
 }
 
 /** Enough to find a stored message again. */
 export type MessageHandle = Pick<MessageRow, "id" | "actorType" | "actorId" | "sequence" | "operation">
+
+export const handleOf = ({ id, actorType, actorId, sequence, operation }: MessageHandle): MessageHandle => ({
+  id,
+  actorType,
+  actorId,
+  sequence,
+  operation,
+})
+
+/** The armed reminders of one operation, or only the one of that name. */
+export interface ReminderQuery {
+  readonly operation: string
+  readonly name?: string | undefined
+}
 
 /** Says which policy guards an operation, where the caller knows the actor's contract. */
 export type KindOf = (operation: string) => Request["kind"] | undefined
@@ -81,13 +97,13 @@ export class ActorClient extends Context.Service<
       kindOf?: KindOf,
     ) => Effect.Effect<MessageRow, WaitError>
     readonly inspect: (
-      id: string,
+      message: MessageHandle,
       options: AccessOptions,
       kindOf?: KindOf,
     ) => Effect.Effect<MessageView | undefined, ReadError>
     /** Missing and denied look alike. */
     readonly findByRequestId: (
-      id: string,
+      request: { readonly id: string; readonly address?: Address | undefined },
       options: AccessOptions,
       kindOf?: KindOf,
     ) => Effect.Effect<MessageView | undefined, UnavailableError>
@@ -99,6 +115,12 @@ export class ActorClient extends Context.Service<
     ) => Effect.Effect<MessageView | undefined, UnavailableError | Errors.MessagePruned | Errors.InvalidPayload>
     /** The committed row, or that of an actor that was never written. */
     readonly readInstance: (address: Address, options: AccessOptions) => Effect.Effect<InstanceRow, ReadError>
+    /** What a snapshot's getters read, under the snapshot's policy. */
+    readonly readReminders: (
+      address: Address,
+      query: ReminderQuery,
+      options: AccessOptions,
+    ) => Effect.Effect<ReadonlyArray<Alarm>, ReadError>
     readonly destroy: (
       address: Address,
       options: AccessOptions,

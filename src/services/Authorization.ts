@@ -47,6 +47,12 @@ export const AuthorizationContext = Context.Reference<unknown>("solid-objects/Au
   defaultValue: () => undefined,
 })
 
+/** The authorization context that the options give, or else the fiber's. */
+export const contextOf = (options: Partial<Asking>): Effect.Effect<unknown> =>
+  options.authorizationContext === undefined
+    ? Effect.service(AuthorizationContext)
+    : Effect.succeed(options.authorizationContext)
+
 const allow = (): boolean => true
 
 /** Policies that allow everything. For code whose every caller is trusted, such as a script or a test. */

@@ -18,20 +18,23 @@ export const readDueReminders = (
     wanted,
   )
 
-/** The reminders of one operation that have not fired for the last time, without their arguments. */
-export const readArmedReminders = (
-  session: Session,
-  instanceId: string,
-  operation: string,
-): Effect.Effect<Array<ReminderRow>, SqlError> =>
-  session.query<ReminderRow>(`${WITHOUT_ARGUMENTS} AND status IN ('scheduled', 'paused') AND operation = ?`, [
-    instanceId,
-    operation,
-  ])
-
-/** The same, by name. */
+/** The reminders of those names that have not fired for the last time, without their arguments. */
 export const readNamedReminders = (
   session: Session,
   wanted: ReadonlyArray<readonly [instanceId: string, name: string]>,
 ): Effect.Effect<Array<ReminderRow>, SqlError> =>
   session.queryEach<ReminderRow>(`${WITHOUT_ARGUMENTS} AND name = ? AND status <> 'completed'`, wanted)
+
+/** The same for all of one operation's reminders, or only the one of that name. */
+export const readReminders = (
+  session: Session,
+  instanceId: string,
+  operation: string,
+  name?: string,
+): Effect.Effect<Array<ReminderRow>, SqlError> =>
+  name === undefined
+    ? session.query<ReminderRow>(`${WITHOUT_ARGUMENTS} AND status IN ('scheduled', 'paused') AND operation = ?`, [
+        instanceId,
+        operation,
+      ])
+    : readNamedReminders(session, [[instanceId, name]])

@@ -7,13 +7,14 @@ import {
   type Rejected,
   SyncTimeout,
 } from "../../domain/errors.ts"
-import type {
-  AccessOptions,
-  ActorClient,
-  MessageHandle,
-  MessageView,
-  ReadError,
-  WaitError,
+import {
+  type AccessOptions,
+  type ActorClient,
+  handleOf,
+  type MessageHandle,
+  type MessageView,
+  type ReadError,
+  type WaitError,
 } from "../../services/ActorClient.ts"
 import { failureOf, type MessageOutcome, outcomeOf } from "../results.ts"
 import type { TypedContract, TypedOperation } from "./contract.ts"
@@ -74,11 +75,12 @@ export const answered = (
   })
 
 export function makeMessage(client: ActorClient["Service"], contract: TypedContract, stored: MessageHandle): Message {
-  const { id, actorType, actorId, sequence, operation: name } = stored
+  const handle = handleOf(stored)
+  const { id, actorType, actorId, sequence, operation: name } = handle
   const operation = contract.operations.get(name)
   const kindOf = () => operation?.kind
   const inspect = (options?: AccessOptions) =>
-    Effect.suspend(() => client.inspect(id, engineOptions("A message", options, accessRules), kindOf))
+    Effect.suspend(() => client.inspect(handle, engineOptions("A message", options, accessRules), kindOf))
   const message: Record<keyof Message, unknown> = {
     id,
     requestId: id,
@@ -95,15 +97,7 @@ export function makeMessage(client: ActorClient["Service"], contract: TypedContr
       ),
     wait: (options?: WaitOptions) =>
       Effect.suspend(() =>
-        answered(
-          client,
-          contract,
-          client.wait(
-            { id, actorType, actorId, sequence, operation: name },
-            engineOptions("wait", options, waitRules),
-            kindOf,
-          ),
-        ),
+        answered(client, contract, client.wait(handle, engineOptions("wait", options, waitRules), kindOf)),
       ),
   }
   return message as Message

@@ -126,7 +126,7 @@ class ActorReference {
     const found: Effect.Effect<MessageView | undefined, unknown> =
       by.requestId === undefined
         ? this.#client.findByKey(this, by.idempotencyKey!, by, kindOf)
-        : this.#client.findByRequestId(by.requestId, by, kindOf)
+        : this.#client.findByRequestId({ id: by.requestId, address: this }, by, kindOf)
     return Effect.map(found, (message) =>
       message?.actorType === this.actorType && message.actorId === this.actorId
         ? Option.some(makeMessage(this.#client, this.#contract, message))
