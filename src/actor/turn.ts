@@ -3,7 +3,7 @@ import { type Address, checkIdentifier, MAX_NAME_LENGTH } from "../domain/addres
 import { encodeArguments, makeEnvelope, type MessageOptions } from "../domain/envelope.ts"
 import { InvalidPayload, PayloadTooLarge, QueryMutatedState, ScheduleWithoutOperation } from "../domain/errors.ts"
 import { isId } from "../domain/ids.ts"
-import { type Intent, RECOVERY_CHECK_EFFECT } from "../domain/outcome.ts"
+import { type Intent, RECOVERY_CHECK_EFFECT, TRANSMIT_EFFECT } from "../domain/outcome.ts"
 import type { Alarm, MessageRow } from "../domain/records.ts"
 import type { ResolvedSettings } from "../domain/settings.ts"
 import type { Spans } from "../domain/trace.ts"
@@ -167,6 +167,11 @@ export class Turn implements TurnMark {
   requestEffectRecovery(handle: EffectHandle): void {
     if (!isId(handle?.id)) throw new InvalidPayload("requestEffectRecovery takes the handle that emit returned.")
     this.emit(RECOVERY_CHECK_EFFECT, { effectId: handle.id })
+  }
+
+  transmit(operation: string, args: unknown): EffectHandle {
+    const checked: unknown = JSON.parse(encodeArguments(args, this.environment.settings.limits.arguments))
+    return this.emit(TRANSMIT_EFFECT, { operation: this.own(operation), arguments: checked })
   }
 
   commitAction(name: string, args: unknown): void {

@@ -50,7 +50,15 @@ export interface EffectEnding {
   readonly claimToken: string | null
   readonly row: EffectRow
   readonly callback: { readonly operation: string; readonly arguments: string } | undefined
+  /** The transmits behind it that were tried under the same claim. */
+  readonly followers?: ReadonlyArray<EffectEnding>
 }
+
+/** The ending and those that it carries, in order. */
+export const withFollowers = (ending: EffectEnding): ReadonlyArray<EffectEnding> => [
+  ending,
+  ...(ending.followers ?? []),
+]
 
 /** `rest` is the JSON text of the members after `effectId` and `arguments`. */
 export const callbackArguments = (effect: EffectRow, rest: string): string =>

@@ -66,3 +66,6 @@ const NONE: ReadonlyArray<never> = []
 
 /** The built-in effect behind `requestEffectRecovery`. */
 export const RECOVERY_CHECK_EFFECT = "solid-objects.recovery-check"
+
+/** The name of the effect that `transmit()` stages. Its arguments are `{ operation, arguments }`. */
+export const TRANSMIT_EFFECT = "solid-objects.transmit"

@@ -3,9 +3,10 @@ import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
 import { Registry } from "../actor/Registry.ts"
-import { type EffectEnding, interrupted, unstarted } from "../domain/effects.ts"
+import { type EffectEnding, interrupted, unstarted, withFollowers } from "../domain/effects.ts"
 import type { EventAttributes } from "../domain/events.ts"
 import { errorName } from "../domain/failure.ts"
+import { TRANSMIT_EFFECT } from "../domain/outcome.ts"
 import type { DeliveryRow, EffectRow } from "../domain/records.ts"
 import { overriding, type RetryPolicy } from "../domain/retry.ts"
 import { Database } from "../services/Database.ts"
@@ -15,6 +16,7 @@ import { Settings } from "../services/Settings.ts"
 import { WakeUp } from "../services/WakeUp.ts"
 import { lockDueEffects, readClaims, readOrphanedEffects, writeEffects } from "../store/effects.ts"
 import { errorOf, kindOf } from "../store/failures.ts"
+import { callNext, keepInLine } from "../store/transmits.ts"
 import { BATCH } from "./job.ts"
 import { Presence } from "./Presence.ts"
 import { aboutActor } from "./report.ts"
@@ -70,24 +72,31 @@ const make = Effect.gen(function* () {
   const store = (batch: ReadonlyArray<EffectEnding>) =>
     database.transaction(
       Effect.fnUntraced(function* (session) {
-        const ids = [...new Set(batch.map(({ row }) => row.id))]
+        const ids = [...new Set(batch.flatMap(withFollowers).map(({ row }) => row.id))]
         const claims = new Map((yield* readClaims(session, ids, true)).map(({ id, claimToken }) => [id, claimToken]))
-        const locked = new Set(
-          (yield* readClaims(
-            session,
-            ids.filter((id) => !claims.has(id)),
-            false,
-          )).map(({ id }) => id),
+        const unclaimed = ids.filter((id) => !claims.has(id))
+        const lockedIds = new Set((yield* readClaims(session, unclaimed, false)).map(({ id }) => id))
+        const locked = new Set(batch.filter((ending) => withFollowers(ending).some(({ row }) => lockedIds.has(row.id))))
+        const stored = batch.filter(
+          (ending) =>
+            !locked.has(ending) && claims.get(ending.row.id) === ending.claimToken && claims.delete(ending.row.id),
         )
-        const stored = batch.filter(({ row, claimToken }) => claims.get(row.id) === claimToken && claims.delete(row.id))
         const now = clock.nowUnsafe()
-        const callbacks = stored.filter(({ callback }) => callback).map((ending) => deliveryOf(ending, now))
+        const endings = stored.flatMap(withFollowers)
+        const callbacks = endings.filter(({ callback }) => callback).map((ending) => deliveryOf(ending, now))
+        const finishedRuns = stored
+          .filter(({ row }) => row.name === TRANSMIT_EFFECT)
+          .map((ending) => withFollowers(ending).map(({ row }) => row))
+          .filter((run) => run.at(-1)!.status !== "pending")
+        const calls = yield* callNext(session, finishedRuns, now)
         yield* writeEffects(
           session,
-          stored.map(({ row }) => row),
+          endings.map(({ row }) => row),
           callbacks,
+          calls,
         )
-        return { stored: new Set(stored), locked }
+        const leavesWork = calls.length > 0 || endings.some(({ row }) => row.status === "pending")
+        return { stored: new Set(stored), locked, callbacks, leavesWork }
       }),
     )
 
@@ -109,16 +118,17 @@ const make = Effect.gen(function* () {
       batch.push(ending)
       bytes += (ending.row.result?.length ?? 0) + (ending.callback?.arguments.length ?? 0)
     }
-    const { stored, locked } = yield* Effect.onError(abandonAfter(store(batch), patienceOf(settings)), (cause) =>
-      Effect.sync(() => kindOf(errorOf(cause)) === "refused" && isolate(batch, errorOf(cause))),
+    const { stored, locked, callbacks, leavesWork } = yield* Effect.onError(
+      abandonAfter(store(batch), patienceOf(settings)),
+      (cause) => Effect.sync(() => kindOf(errorOf(cause)) === "refused" && isolate(batch, errorOf(cause))),
     )
     batchSize = Math.min(2 * batchSize, BATCH.rows)
-    for (const { row, callback } of stored) if (callback) slots.expectDeliveries(row)
-    if (batch.some(({ row }) => row.status === "pending")) wakeUp.notify("effects")
+    for (const callback of callbacks) slots.expectDeliveries(callback)
+    if (leavesWork) wakeUp.notify("effects")
     for (const ending of batch) {
       const done = pending.get(ending)!
       pending.delete(ending)
-      if (locked.has(ending.row.id)) pending.set(ending, done)
+      if (locked.has(ending)) pending.set(ending, done)
       else done(stored.has(ending))
     }
     if (pending.size === 0) {
@@ -171,18 +181,20 @@ const make = Effect.gen(function* () {
       const now = yield* clock.now
       const claim = { status: "processing", dueAt: now, claimedBy: presence.id, claimToken: clock.newId() } as const
       let claimed: Array<EffectRow> = []
-      const transaction = database.transaction(
+      const claimOrPark = database.transaction(
         Effect.fnUntraced(function* (session) {
-          claimed = (yield* lockDueEffects(session, wanted, now)).map((row) => ({
-            ...row,
-            ...claim,
-            attempts: row.attempts + 1,
-          }))
-          yield* writeEffects(session, claimed, [])
+          const { claimable, parked } = yield* keepInLine(session, yield* lockDueEffects(session, wanted, now), now)
+          claimed = claimable.map((row) => ({ ...row, ...claim, attempts: row.attempts + 1 }))
+          yield* writeEffects(session, [...claimed, ...parked])
+          return parked.length
         }),
       )
+      // Transmits that were only parked may have hidden work that can run.
+      const transaction = Effect.repeat(abandonAfter(claimOrPark, patienceOf(settings)), {
+        while: (parked) => parked > 0 && claimed.length === 0,
+      })
       // The commit may have landed without an answer. Giving the claims back does nothing if it did not.
-      yield* Effect.onError(abandonAfter(transaction, patienceOf(settings)), () =>
+      yield* Effect.onError(transaction, () =>
         Effect.sync(() => claimed.forEach((effect) => report(unstarted(effect, now)))),
       )
       return claimed

@@ -173,6 +173,12 @@ export abstract class Actor {
     return dispatcher((this as object as Actor).#inTurn("schedule").schedule(options))
   }
 
+  /** Stages a message to the actor of this type and id on a server: `this.transmit().apply({ edit })`. */
+  transmit<A>(this: { [Name in keyof A]: A[Name] }): StagedOperations<A, EffectHandle> {
+    const turn = (this as object as Actor).#inTurn("transmit")
+    return dispatcher((operation, args) => turn.transmit(operation, args))
+  }
+
   /** Cancels a reminder, if it is armed. */
   unschedule(reminder: string | ReminderHandle, options: Key = {}): void {
     checkOptions("unschedule", options, keyRules)

@@ -27,7 +27,9 @@ export type {
 export * from "../domain/errors.ts"
 export type { InstrumentationEvent } from "../domain/events.ts"
 export type { JsonObject, JsonValue } from "../domain/json.ts"
+export { TRANSMIT_EFFECT } from "../domain/outcome.ts"
 export { VERSION } from "../domain/version.ts"
+export type { InternalMessage } from "../engine/internalMessages.ts"
 export {
   type InvalidationEnvelope,
   parseSubscriptionRequest,
@@ -66,12 +68,6 @@ export type {
   SubscriptionOptions,
   SubscriptionPayloadOptions,
 } from "./realtime.ts"
-export type {
-  CommitActionContext,
-  EffectHandlerContext,
-  EffectHandlerOptions,
-  IncarnationSnapshot,
-  InternalMessage,
-} from "./runtime.ts"
+export type { CommitActionContext, EffectHandlerContext, EffectHandlerOptions, IncarnationSnapshot } from "./runtime.ts"
 export { SyncTimeout } from "./SyncTimeout.ts"
 export type * from "./types.ts"

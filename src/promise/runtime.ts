@@ -1,9 +1,7 @@
 import type * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import { requireOperation } from "../actor/definition.ts"
 import { type CommitContext, type EffectContext, makeRegistry } from "../actor/Registry.ts"
-import { checkId, checkIdentifier, MAX_NAME_LENGTH } from "../domain/address.ts"
-import { UnknownActorType } from "../domain/errors.ts"
+import { checkId } from "../domain/address.ts"
 import type { JsonObject } from "../domain/json.ts"
 import {
   aFunction,
@@ -16,11 +14,12 @@ import {
   type Rule,
 } from "../domain/options.ts"
 import type { ResolvedSettings } from "../domain/settings.ts"
+import { enqueueInternal, type InternalMessage } from "../engine/internalMessages.ts"
 import type { InvalidationEnvelope, PayloadEnvelope } from "../protocol/frames.ts"
 import type { Role } from "../roles/pollLoop.ts"
 import { Roles } from "../roles/Roles.ts"
 import type { Platform } from "../runtime/layer.ts"
-import { type AccessOptions, ActorClient } from "../services/ActorClient.ts"
+import type { AccessOptions } from "../services/ActorClient.ts"
 import { WakeUp, type WakeUpCapability } from "../services/WakeUp.ts"
 import { asDatabaseError } from "../store/failures.ts"
 import { install } from "../store/install.ts"
@@ -55,15 +54,6 @@ export interface EffectHandlerOptions extends AttemptOptions {
 /** What a commit action knows. Statements on `connection` are part of the turn's commit. */
 export interface CommitActionContext extends CommitContext {
   readonly connection: DatabaseConnection
-}
-
-/** A message from trusted code. */
-export interface InternalMessage {
-  readonly actorType: string
-  readonly actorId: string | number
-  readonly operation: string
-  readonly argumentsValue?: object | undefined
-  readonly idempotencyKey?: string | undefined
 }
 
 /** A snapshot, with the incarnation and the revision that it shows. */
@@ -306,26 +296,7 @@ export class SolidObjectsRuntime {
 
   async #enqueueInternal(message: InternalMessage, transaction?: Context.Context<never>): Promise<MessageReference> {
     checkOptions("An internal message", message, internalRules, ["actorType", "actorId", "operation"])
-    const actorType = checkIdentifier("actorType", message.actorType, MAX_NAME_LENGTH)
-    const operation = checkIdentifier("operation", message.operation, MAX_NAME_LENGTH)
-    const definition = this.#registry.actors.get(actorType)
-    if (!definition)
-      throw new UnknownActorType(`No actor type "${actorType}" is registered. Call runtime.register(Class) first.`)
-    const request = {
-      actorType,
-      actorId: checkId("An actor id", message.actorId),
-      operation: requireOperation(definition, operation),
-      kind: "operation" as const,
-      arguments: message.argumentsValue,
-      options: { idempotencyKey: message.idempotencyKey },
-    }
-    return new MessageReference(
-      this.#bridge,
-      await this.#bridge.run(
-        ActorClient.use((client) => client.enqueueInternal(request)),
-        transaction,
-      ),
-    )
+    return new MessageReference(this.#bridge, await this.#bridge.run(enqueueInternal(message), transaction))
   }
 
   #role(pick: (roles: Roles["Service"]) => Role): RuntimeRole {

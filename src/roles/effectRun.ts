@@ -7,14 +7,20 @@ import { callbackArguments, type EffectEnding, type EffectStatusPayload, failed,
 import { HandlerTimeout } from "../domain/errors.ts"
 import { errorName } from "../domain/failure.ts"
 import { encodeJson, type JsonObject, parseFrozen } from "../domain/json.ts"
+import { TRANSMIT_EFFECT } from "../domain/outcome.ts"
 import type { EffectRow } from "../domain/records.ts"
 import { aboutEffect, EffectOutbox } from "../engine/EffectOutbox.ts"
 import { Turns } from "../engine/Turns.ts"
+import { abandonAfter } from "../engine/waiting.ts"
 import { Database } from "../services/Database.ts"
 import { DatabaseClock } from "../services/DatabaseClock.ts"
 import { Instrumentation } from "../services/Instrumentation.ts"
 import { Settings } from "../services/Settings.ts"
 import { readEffect, readLatestStatusCallback } from "../store/effects.ts"
+import { readFollowers } from "../store/transmits.ts"
+
+/** How long one claim goes on delivering transmits before it records how far it came. */
+const LONGEST_RUN = 1_000
 
 const STATUS_OUTCOMES = {
   pending: "pending",
@@ -63,7 +69,7 @@ export const makeRunEffect = Effect.gen(function* () {
     return { ...succeeded(request, "null"), callback: operation === null ? undefined : { operation, arguments: args } }
   })
 
-  return Effect.fnUntraced(function* (effect: EffectRow, handler: EffectHandler | undefined, onEnded: () => void) {
+  const runOne = Effect.fnUntraced(function* (effect: EffectRow, handler: EffectHandler | undefined) {
     const startedAt = clock.nowUnsafe()
     const span =
       effect.trace === null
@@ -71,19 +77,41 @@ export const makeRunEffect = Effect.gen(function* () {
         : spans.start(effect.trace, `effect ${effect.name}`, { effectId: effect.id, attempt: effect.attempts })
     const body = handler ? attempt(effect, handler) : check(effect)
     const exit = yield* Effect.exit(span ? Effect.provideService(body, Tracer.ParentSpan, span) : body)
-    onEnded()
     const error = Exit.isFailure(exit) ? Cause.squash(exit.cause) : undefined
     const ending = Exit.isSuccess(exit) ? exit.value : failed(effect, error, outbox.retryOf(effect), clock.nowUnsafe())
-    const durationMilliseconds = clock.nowUnsafe() - startedAt
-    spans.end(span, Exit.isSuccess(exit) ? undefined : errorName(error))
-    if (!(yield* outbox.end(ending)) || !events.emit) return
-    const attributes = { ...aboutEffect(effect), durationMilliseconds }
-    if (Exit.isSuccess(exit)) events.emit("effect.completed", attributes)
-    else
-      events.emit("effect.failed", {
-        ...attributes,
-        errorName: errorName(error),
-        outcome: ending.row.status === "dead" ? "dead" : "retrying",
-      })
+    const failure = Exit.isSuccess(exit) ? undefined : errorName(error)
+    spans.end(span, failure)
+    return { ending, failure, durationMilliseconds: clock.nowUnsafe() - startedAt }
+  })
+
+  type Run = Effect.Success<ReturnType<typeof runOne>>
+
+  /** Tries the transmits behind a finished head, each only once the one before it has finished. */
+  const runFollowers = Effect.fnUntraced(function* (head: EffectRow, handler: EffectHandler | undefined) {
+    const until = clock.nowUnsafe() + LONGEST_RUN
+    const runs: Array<Run> = []
+    const followers = database.session((session) => readFollowers(session, head))
+    // Those that cannot be read now get a claim of their own.
+    for (const follower of yield* Effect.catchCause(abandonAfter(followers, LONGEST_RUN), () => Effect.succeed([]))) {
+      if (clock.nowUnsafe() > until || runs.at(-1)?.ending.row.status === "pending") break
+      runs.push(yield* runOne({ ...follower, attempts: follower.attempts + 1 }, handler))
+    }
+    return runs
+  })
+
+  function report({ ending: { row }, failure, durationMilliseconds }: Run): void {
+    const attributes = { ...aboutEffect(row), durationMilliseconds }
+    if (failure === undefined) return events.emit?.("effect.completed", attributes)
+    const outcome = row.status === "dead" ? "dead" : "retrying"
+    events.emit?.("effect.failed", { ...attributes, errorName: failure, outcome })
+  }
+
+  return Effect.fnUntraced(function* (effect: EffectRow, handler: EffectHandler | undefined, onEnded: () => void) {
+    const first = yield* runOne(effect, handler)
+    const leads = effect.name === TRANSMIT_EFFECT && first.ending.row.status !== "pending"
+    const rest = leads ? yield* runFollowers(effect, handler) : []
+    onEnded()
+    const stored = yield* outbox.end({ ...first.ending, followers: rest.map(({ ending }) => ending) })
+    if (stored && events.emit) [first, ...rest].forEach(report)
   })
 })

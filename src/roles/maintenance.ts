@@ -4,15 +4,24 @@ import { makePruning } from "../admin/pruning.ts"
 import { Redriver } from "../admin/Redriver.ts"
 import { errorName } from "../domain/failure.ts"
 import { backoff } from "../engine/waiting.ts"
+import { Database } from "../services/Database.ts"
+import { DatabaseClock } from "../services/DatabaseClock.ts"
+import { Host } from "../services/Host.ts"
 import { Instrumentation } from "../services/Instrumentation.ts"
 import { Polling } from "../services/Polling.ts"
 import { Settings } from "../services/Settings.ts"
+import { WakeUp } from "../services/WakeUp.ts"
 import { errorOf } from "../store/failures.ts"
+import { hastenTransmits } from "../store/transmits.ts"
 
-/** The loops that do administration's background work. */
+/** The loops that run beside the roles: redrives, retention, and resuming transmits when the network returns. */
 export const makeMaintenance = Effect.gen(function* () {
   const settings = yield* Settings
   const events = yield* Instrumentation
+  const database = yield* Database
+  const clock = yield* DatabaseClock
+  const wakeUp = yield* WakeUp
+  const { nextOnline } = yield* Host
   const redriver = yield* Redriver
   const { prune } = yield* makePruning
   const idleWait = (yield* Polling) ? settings.idlePollingIntervalMilliseconds : Infinity
@@ -40,7 +49,13 @@ export const makeMaintenance = Effect.gen(function* () {
     else yield* Effect.sleep(Math.max(settings.redriveBatchPauseMilliseconds, 1))
   })
 
+  const resumeTransmits = Effect.andThen(
+    database.transaction((session) => hastenTransmits(session, clock.nowUnsafe())),
+    Effect.sync(() => wakeUp.notify("effects")),
+  )
+
   return [
+    ...(nextOnline ? [["Reconnect", Effect.forever(Effect.andThen(nextOnline, resumeTransmits))] as const] : []),
     ["Redrive", Effect.forever(redrive)] as const,
     ...(interval > 0 ? [["Retention", Effect.repeat(pruneHistory, Schedule.spaced(interval))] as const] : []),
   ]

@@ -13,5 +13,7 @@ export class Host extends Context.Service<
     readonly randomUuid: () => string
     /** Runs housekeeping whose sleeps must not, on their own, keep a finished script from exiting. */
     readonly inBackground: <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.Effect<A, E, R>
+    /** Completes when the network next comes back, on a platform that tells. */
+    readonly nextOnline?: Effect.Effect<void>
   }
 >()("solid-objects/Host") {}

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import type { SqlError } from "effect/sql/SqlError"
 import type { DeliveryRow, EffectRow } from "../domain/records.ts"
-import type { Session } from "../services/Database.ts"
+import type { Session, Statement } from "../services/Database.ts"
 import { dialects, insertInto, statementsFor, upsertInto } from "./dialects/byFamily.ts"
 import { viaIndex } from "./due.ts"
 import { deliveries, effects } from "./tables.ts"
@@ -48,9 +48,9 @@ export const readClaims = (
   session: Session,
   ids: ReadonlyArray<string>,
   lock: boolean,
-): Effect.Effect<Array<Pick<EffectRow, "id" | "claimToken">>, SqlError> => {
+): Effect.Effect<Array<Pick<EffectRow, "id" | "status" | "claimToken">>, SqlError> => {
   const suffix = lock ? dialects[session.family].skipLocked : ""
-  const select = `SELECT id, claim_token AS "claimToken" FROM {effects}`
+  const select = `SELECT id, status, claim_token AS "claimToken" FROM {effects}`
   return session.family === "mysql" && ids.length > 0
     ? session.query(`${select} FORCE INDEX (PRIMARY) WHERE id IN (?)${suffix}`, [ids])
     : session.queryEach(
@@ -62,11 +62,12 @@ export const readClaims = (
 const update = upsertInto(effects, ["status", "attempts", "dueAt", "claimedBy", "claimToken", "result", "error"])
 const insertDelivery = insertInto(deliveries)
 
-/** Updates locked effects, stores their callbacks, and commits. */
+/** Updates locked effects, stores their callbacks, runs any other statements, and commits. */
 export const writeEffects = (
   session: Session,
   rows: ReadonlyArray<EffectRow>,
-  callbacks: ReadonlyArray<DeliveryRow>,
+  callbacks: ReadonlyArray<DeliveryRow> = [],
+  others: ReadonlyArray<Statement> = [],
 ): Effect.Effect<void, SqlError> =>
   session.run(
     [
@@ -76,6 +77,7 @@ export const writeEffects = (
         rows.map((row) => ({ ...row, arguments: "" })),
       ),
       ...statementsFor(session.family, insertDelivery, callbacks),
+      ...others,
     ],
     true,
   )

@@ -22,9 +22,9 @@ function createTable(family: DatabaseFamily, table: Table): Array<string> {
   return [
     `CREATE TABLE IF NOT EXISTS {${table.name}} (${parts.join(", ")})${options}`,
     ...indexes.map(
-      ([name, { columns, whereSet }]) =>
+      ([name, { columns, where }]) =>
         `CREATE INDEX {${table.name}_${name}} ON {${table.name}} (${columns.join(", ")})` +
-        (whereSet ? ` WHERE ${whereSet} IS NOT NULL` : ""),
+        (where ? ` WHERE ${where}` : ""),
     ),
   ]
 }

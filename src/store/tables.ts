@@ -1,3 +1,4 @@
+import { TRANSMIT_EFFECT } from "../domain/outcome.ts"
 import type * as Rows from "../domain/records.ts"
 
 /** A UUID; a name of up to 128 characters; a key of up to 512; any text; a 64-bit integer. */
@@ -12,8 +13,8 @@ export interface Column {
 
 export interface Index {
   readonly columns: ReadonlyArray<string>
-  /** Rows where this column is null are left out, on the databases that can. */
-  readonly whereSet?: string
+  /** Only rows that meet this condition are indexed, on the databases that can leave rows out. */
+  readonly where?: string
 }
 
 export interface Table<Row = never> {
@@ -79,7 +80,10 @@ export const instances = table<Rows.InstanceRow>(
     stateVersion: "int",
     state: "text?",
   },
-  { due: { columns: ["due_at"], whereSet: "due_at" }, held: { columns: ["held_by"], whereSet: "held_by" } },
+  {
+    due: { columns: ["due_at"], where: "due_at IS NOT NULL" },
+    held: { columns: ["held_by"], where: "held_by IS NOT NULL" },
+  },
 )
 
 export const messages = table<Rows.MessageRow>(
@@ -121,7 +125,7 @@ export const deadLetters = table<Rows.DeadLetterRow>(
   { id: "id", instanceId: "id", ...address, createdAt: "int", retriedMessageId: "id?" },
   {
     owner: { columns: ["instance_id"] },
-    retried: { columns: ["retried_message_id"], whereSet: "retried_message_id" },
+    retried: { columns: ["retried_message_id"], where: "retried_message_id IS NOT NULL" },
   },
 )
 
@@ -182,7 +186,8 @@ export const effects = table<Rows.EffectRow>(
     arguments: "text",
   },
   {
-    due: { columns: ["status", "name", "due_at"], whereSet: "due_at" },
+    due: { columns: ["status", "name", "due_at"], where: "due_at IS NOT NULL" },
+    line: { columns: ["instance_id", "name", "status", "sequence", "position"], where: `name = '${TRANSMIT_EFFECT}'` },
     owner: { columns: ["instance_id", "sequence"] },
   },
 )
@@ -191,7 +196,10 @@ export const broadcasts = table<Rows.BroadcastRow>(
   "broadcasts",
   ["id"],
   { ...outbox, revision: "int", invalidations: "text", observables: "text" },
-  { due: { columns: ["status", "due_at"], whereSet: "due_at" }, owner: { columns: ["instance_id", "sequence"] } },
+  {
+    due: { columns: ["status", "due_at"], where: "due_at IS NOT NULL" },
+    owner: { columns: ["instance_id", "sequence"] },
+  },
 )
 
 export const reminders = table<Rows.ReminderRow>(

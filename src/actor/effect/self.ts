@@ -99,6 +99,8 @@ export interface Self<State, Operations> extends ReadonlySelf<State, Operations>
   ) => Staged<Theirs, void>
   /** Stages a reminder: `self.schedule({ after: "10 minutes" }).expire({ id })`. */
   readonly schedule: (options: ScheduleOptions) => Staged<Operations, ReminderHandle>
+  /** Stages a message to the actor of this type and id on a server: `self.transmit().apply({ edit })`. */
+  readonly transmit: () => Staged<Operations, EffectHandle>
   readonly unschedule: (reminder: ReminderName<Operations>, options?: Key) => void
   readonly unscheduleAll: (operation: keyof Operations & string) => void
   /** Asks what became of an effect, and retires it if its process is gone. The answer goes to its `onStatus`. */
@@ -121,6 +123,16 @@ const emitRules = {
   onStatus: aString,
   recoveryTimeout: aDuration(positive),
 }
+
+/** One method for each operation, which encodes its payload and stages it. */
+const staging = (contract: TypedContract, stage: (operation: string, args: unknown) => unknown): unknown =>
+  byOperation(
+    contract,
+    false,
+    (name, { payload }) =>
+      (value: unknown) =>
+        stage(name, payload.encode(value)),
+  )
 
 /** One turn's `Self`. Its state is its own, so code that outlives the turn changes nothing. */
 export class TurnSelf {
@@ -159,13 +171,11 @@ export class TurnSelf {
   sendTo({ actorType, contract }: Addressable<unknown>, id: string | number, given?: DeliveryOptions): unknown {
     const target = { actorType, actorId: checkId("An actor id", id) }
     const options = engineOptions("sendTo", given, deliveryRules)
-    return byOperation(
-      contract,
-      false,
-      (name, { payload }) =>
-        (value: unknown) =>
-          this.#turn.send(target, name, payload.encode(value), options),
-    )
+    return staging(contract, (name, args) => this.#turn.send(target, name, args, options))
+  }
+
+  transmit(): unknown {
+    return staging(this.#contract, (name, args) => this.#turn.transmit(name, args))
   }
 
   schedule(options: ScheduleOptions): unknown {
@@ -177,13 +187,7 @@ export class TurnSelf {
       afterMilliseconds: millisecondsOf(after),
       everyMilliseconds: millisecondsOf(every),
     })
-    return byOperation(
-      this.#contract,
-      false,
-      (name, { payload }) =>
-        (value: unknown) =>
-          arm(name, payload.encode(value)),
-    )
+    return staging(this.#contract, arm)
   }
 
   unschedule(reminder: string | ReminderHandle, options?: Key): void {
