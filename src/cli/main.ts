@@ -3,10 +3,10 @@
 import { Console } from "node:console"
 import module from "node:module"
 
-if (Number.parseInt(process.versions.node) < 24) {
-  console.error(`solid-objects needs Node.js 24 or newer, and this is ${process.version}.`)
+await import("../node/requireNode.ts").catch((error: Error) => {
+  console.error(error.message)
   process.exit(1)
-}
+})
 
 // Most of a short command's time goes into loading modules.
 module.enableCompileCache()
@@ -26,7 +26,19 @@ function onSignal(): void {
 }
 for (const signal of signals) process.on(signal, onSignal)
 
+// Effect's modules import each other some 1,500 times, and Node resolves each import anew. This hook remembers the
+// answers, and is gone before any module of the application loads.
+const resolved = new Map<string, module.ResolveFnOutput>()
+const remembering = module.registerHooks({
+  resolve(specifier, context, next) {
+    const key = `${context.parentURL?.replace(/[^/]*$/, "")} ${specifier}`
+    if (!resolved.has(key)) resolved.set(key, { ...next(specifier, context), shortCircuit: true })
+    return resolved.get(key)!
+  },
+})
 const { run } = await import("./run.ts")
+remembering.deregister()
+
 const code = await run(process.argv.slice(2), { signal: stop.signal })
 // The application's modules may hold timers or sockets of their own.
 process.stderr.write("", () => process.stdout.write("", () => process.exit(code)))

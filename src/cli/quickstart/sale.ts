@@ -1,3 +1,4 @@
+import * as NodeFileSystem from "@effect/platform-node-shared/NodeFileSystem"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as FileSystem from "effect/FileSystem"
@@ -36,28 +37,32 @@ const openBoxOffice = Effect.fnUntraced(function* (path: string) {
 })
 
 /** Sells a show from several processes on one temporary file, kills them, and audits the file. */
-export const sale = Effect.fnUntraced(function* (seats: number, processes: number, queue: Buyers) {
-  const files = yield* FileSystem.FileSystem
-  const path = join(yield* files.makeTempDirectoryScoped({ prefix: "solid-objects-quickstart-" }), "theatre.sqlite")
-  const inTheatre = Effect.provide(theatre(path), { local: true })
-  yield* inTheatre(Effect.flatMap(openingNight, (show) => show.open({ seats })))
+export const sale = Effect.fnUntraced(
+  function* (seats: number, processes: number, queue: Buyers) {
+    const files = yield* FileSystem.FileSystem
+    const path = join(yield* files.makeTempDirectoryScoped({ prefix: "solid-objects-quickstart-" }), "theatre.sqlite")
+    const inTheatre = Effect.provide(theatre(path), { local: true })
+    yield* inTheatre(Effect.flatMap(openingNight, (show) => show.open({ seats })))
 
-  const [elapsed, answers] = yield* Effect.scoped(
-    Effect.gen(function* () {
-      const offices = yield* Effect.replicateEffect(openBoxOffice(path), processes, { concurrency: "unbounded" })
-      return yield* Effect.timed(Effect.forEach(offices, (sell) => sell(queue), { concurrency: "unbounded" }))
-    }),
-  )
+    const [elapsed, answers] = yield* Effect.scoped(
+      Effect.gen(function* () {
+        const offices = yield* Effect.replicateEffect(openBoxOffice(path), processes, { concurrency: "unbounded" })
+        return yield* Effect.timed(Effect.forEach(offices, (sell) => sell(queue), { concurrency: "unbounded" }))
+      }),
+    )
 
-  const stored = yield* inTheatre(Effect.flatMap(openingNight, (show) => show.snapshot()))
-  const calls = answers.flat()
-  const seconds = Duration.toSeconds(elapsed)
-  return {
-    seats,
-    ...audit(seats, calls, stored.sold),
-    soldByProcess: answers.map((each) => each.filter((seat) => seat !== null).length),
-    calls: calls.length,
-    seconds,
-    callsPerSecond: Math.round(calls.length / seconds),
-  }
-}, Effect.scoped)
+    const stored = yield* inTheatre(Effect.flatMap(openingNight, (show) => show.snapshot()))
+    const calls = answers.flat()
+    const seconds = Duration.toSeconds(elapsed)
+    return {
+      seats,
+      ...audit(seats, calls, stored.sold),
+      soldByProcess: answers.map((each) => each.filter((seat) => seat !== null).length),
+      calls: calls.length,
+      seconds,
+      callsPerSecond: Math.round(calls.length / seconds),
+    }
+  },
+  Effect.scoped,
+  Effect.provide(NodeFileSystem.layer),
+)
