@@ -1,7 +1,13 @@
 import * as Effect from "effect/Effect"
 import { type Address, checkIdentifier, MAX_NAME_LENGTH } from "../domain/address.ts"
 import { encodeArguments, makeEnvelope, type MessageOptions } from "../domain/envelope.ts"
-import { InvalidPayload, PayloadTooLarge, QueryMutatedState, ScheduleWithoutOperation } from "../domain/errors.ts"
+import {
+  InvalidPayload,
+  PayloadTooLarge,
+  QueryMutatedState,
+  ScheduleWithoutOperation,
+  UnsupportedCapability,
+} from "../domain/errors.ts"
 import { isId } from "../domain/ids.ts"
 import { type Intent, RECOVERY_CHECK_EFFECT, TRANSMIT_EFFECT } from "../domain/outcome.ts"
 import type { Alarm, MessageRow } from "../domain/records.ts"
@@ -175,6 +181,8 @@ export class Turn implements TurnMark {
   }
 
   commitAction(name: string, args: unknown): void {
+    const { withoutCommitActions } = this.environment.settings
+    if (withoutCommitActions) throw new UnsupportedCapability(withoutCommitActions)
     const checked = checkIdentifier("A commit action's name", name, MAX_NAME_LENGTH)
     this.stage({ _tag: "CommitAction", name: checked, arguments: this.encode(args) })
   }

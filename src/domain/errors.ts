@@ -241,7 +241,7 @@ export class UnsupportedDatabase extends SolidObjectsError {
 }
 
 /** Something that this platform cannot do. */
-export class UnsupportedCapability extends SolidObjectsError {
+export class UnsupportedCapability extends NonRetryableError {
   readonly _tag = "UnsupportedCapability"
 }
 

@@ -78,3 +78,7 @@ export function checkOptions(
     if (given[name] === undefined) throw new TypeError(`${owner} needs the option "${name}".`)
   }
 }
+
+export function requireFunction(subject: string, value: unknown): void {
+  if (aFunction(value)) throw new TypeError(`${subject} must be a function.`)
+}

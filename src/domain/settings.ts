@@ -90,6 +90,8 @@ export interface ResolvedSettings extends Tunables {
   readonly retry: RetryPolicy
   /** There is a `broadcast` callback. */
   readonly forwardsBroadcasts: boolean
+  /** Why a turn may stage no commit action, on a platform that has no database to share with the application. */
+  readonly withoutCommitActions?: string | undefined
   readonly limits: { readonly arguments: Limit; readonly state: Limit; readonly result: Limit }
 }
 

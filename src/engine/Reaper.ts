@@ -72,6 +72,7 @@ const make = Effect.gen(function* () {
   const reapDead = Effect.fnUntraced(function* (processes: ReadonlyArray<ProcessRow>) {
     const suspects = yield* withoutLock(processes)
     if (suspects.length === 0) return 0
+    if (liveness.isCertain) return yield* reap(suspects)
     yield* Effect.sleep(CONFIRM_AFTER)
     return yield* reap(yield* withoutLock(suspects))
   })

@@ -102,6 +102,7 @@ export const transactionContextOf = (connection: DatabaseConnection): Context.Co
 /** The client's message says only which step failed; the driver's says why. */
 function explain(error: unknown): unknown {
   if (!isSqlError(error)) return error
+  if (error.reason.cause instanceof DatabaseFailed) return error.reason.cause
   const { message, code, errno, constraint } = Object(error.reason.cause) as Record<string, unknown>
   const text = Predicate.isString(message) && message !== "" ? message : error.message
   const failure = new (isLockTimeout(error) ? DatabaseDeadlineExceeded : DatabaseFailed)(text, { cause: error })

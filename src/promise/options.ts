@@ -109,9 +109,22 @@ const rules: Record<string, Rule> = {
   ),
 }
 
+/** The options of a runtime whose platform brings its own storage. */
+export type EngineOptions = Omit<CoreRuntimeOptions, "database" | "telemetry">
+
 export function configurationOf(options: CoreRuntimeOptions, platformRules: Record<string, Rule>): Configuration {
-  checkOptions("The runtime", options, { ...rules, ...platformRules }, ["database"])
+  const configuration = engineConfigurationOf(options, platformRules, ["database"])
   internalsOf(options.database)
+  return configuration
+}
+
+/** Checks and resolves the options. `required` names those that the platform cannot do without. */
+export function engineConfigurationOf(
+  options: EngineOptions,
+  platformRules: Record<string, Rule>,
+  required: ReadonlyArray<string>,
+): Configuration {
+  checkOptions("The runtime", options, { ...rules, ...platformRules }, required)
   const policies = policyNames.map((name) => {
     const policy = options[optionOf(name)] as Policy<"message">
     const decide: Policies["message"] = (request) => {

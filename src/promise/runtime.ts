@@ -1,18 +1,9 @@
 import type * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import { type CommitContext, type EffectContext, makeRegistry } from "../actor/Registry.ts"
+import { type CommitContext, makeRegistry } from "../actor/Registry.ts"
 import { checkId } from "../domain/address.ts"
 import type { JsonObject } from "../domain/json.ts"
-import {
-  aFunction,
-  anObject,
-  anything,
-  checkOptions,
-  count,
-  positive,
-  positiveInteger,
-  type Rule,
-} from "../domain/options.ts"
+import { anything, checkOptions, count, requireFunction, type Rule } from "../domain/options.ts"
 import type { ResolvedSettings } from "../domain/settings.ts"
 import { enqueueInternal, type InternalMessage } from "../engine/internalMessages.ts"
 import type { InvalidationEnvelope, PayloadEnvelope } from "../protocol/frames.ts"
@@ -31,25 +22,13 @@ import { defineClass } from "./classDefinition.ts"
 import { manualRole, type RuntimeComponent, type RuntimeRole, supervised, untilAborted } from "./components.ts"
 import { forgetDefaultRuntime, withRuntime } from "./currentRuntime.ts"
 import { type Database, type DatabaseConnection, transactionContextOf, withConnection } from "./database.ts"
+import { type EffectHandlerContext, effectHandlerOf, type EffectHandlerOptions } from "./effectHandler.ts"
 import { MessageReference } from "./MessageReference.ts"
 import { localObservers } from "./observers.ts"
-import { type AttemptOptions, attemptRules, configurationOf, type CoreRuntimeOptions, retryOf } from "./options.ts"
+import { configurationOf, type CoreRuntimeOptions } from "./options.ts"
 import * as Live from "./realtime.ts"
 import { findBy, readSnapshot, referencesTo, targetOf } from "./reference.ts"
 import type { ActorClass, ActorReference, ActorSnapshot, ReferenceMembers } from "./types.ts"
-
-/** What an effect handler knows. `signal` aborts at its timeout, and when a shutdown stops waiting for it. */
-export interface EffectHandlerContext extends EffectContext {
-  readonly signal: AbortSignal
-}
-
-/** Limits on one effect's handler, in this process. */
-export interface EffectHandlerOptions extends AttemptOptions {
-  /** The most runs at once. */
-  readonly concurrency?: number | undefined
-  /** The most starts in any interval of this length. */
-  readonly rateLimit?: { readonly limit: number; readonly intervalMilliseconds: number } | undefined
-}
 
 /** What a commit action knows. Statements on `connection` are part of the turn's commit. */
 export interface CommitActionContext extends CommitContext {
@@ -64,18 +43,12 @@ export interface IncarnationSnapshot<A> {
   readonly createdAtMs: number
 }
 
-const effectRules = { ...attemptRules, concurrency: positiveInteger, rateLimit: anObject }
-const rateLimitRules = { limit: positiveInteger, intervalMilliseconds: positive }
 const internalRules = {
   actorType: anything,
   actorId: anything,
   operation: anything,
   argumentsValue: anything,
   idempotencyKey: anything,
-}
-
-function requireFunction(subject: string, value: unknown): void {
-  if (aFunction(value)) throw new TypeError(`${subject} must be a function.`)
 }
 
 /** Actors on one database. Make one with `createRuntime` or `configure`. */
@@ -182,18 +155,7 @@ export class SolidObjectsRuntime {
     handler: (args: Arguments, context: EffectHandlerContext) => unknown,
     options: EffectHandlerOptions = {},
   ): this {
-    requireFunction("An effect's handler", handler)
-    checkOptions("registerEffect", options, effectRules)
-    if (options.rateLimit) checkOptions("rateLimit", options.rateLimit, rateLimitRules, Object.keys(rateLimitRules))
-    const run = (args: JsonObject, context: EffectContext) =>
-      Effect.withFiber(({ cache: { span } }) =>
-        Effect.tryPromise({
-          try: async (signal) =>
-            withAmbient({ runtime: this, span }, () => handler(args as Arguments, withSignal(context, signal))),
-          catch: (thrown) => thrown,
-        }),
-      )
-    this.#registry.effects.add(name, { ...options, retry: retryOf(options), run })
+    this.#registry.effects.add(name, effectHandlerOf(this, handler, options))
     return this
   }
 
@@ -303,7 +265,3 @@ export class SolidObjectsRuntime {
     return manualRole(this.#bridge, pick, this.#settings.pollingIntervalMilliseconds)
   }
 }
-
-// The signal is not enumerable, so that the context stays plain data for whoever logs or compares it.
-const withSignal = (context: EffectContext, signal: AbortSignal): EffectHandlerContext =>
-  Object.freeze(Object.defineProperty({ ...context }, "signal", { value: signal })) as EffectHandlerContext

@@ -24,7 +24,8 @@ const ACTIONS = { call: "call", send: "send to", enqueueInternal: "send to", wai
 
 const addressOf = ({ actorType, actorId }: Address): Address => ({ actorType, actorId })
 
-const valueOf = (reply: RemoteReply): Effect.Effect<unknown, Error> =>
+/** Ends as the serving side's Effect did. */
+export const valueOf = (reply: RemoteReply): Effect.Effect<unknown, Error> =>
   reply._tag === "Success"
     ? Effect.succeed(reply.value)
     : (reply._tag === "Failure" ? Effect.fail : Effect.die)(decodeFailure(reply.error))

@@ -57,12 +57,13 @@ function replyTo(cause: Cause.Cause<unknown>): RemoteReply {
   }
 }
 
+/** How an Effect ended, as data. */
+export const replyOf = (effect: Effect.Effect<unknown, unknown>): Effect.Effect<RemoteReply> =>
+  Effect.matchCause(effect, { onSuccess: (value) => ({ _tag: "Success", value }), onFailure: replyTo })
+
 /**
  * Answers a call from a remote client, under this runtime's policies. The caller must be the application's own code:
  * it chooses its authorization context, and may enqueue internal messages.
  */
 export const serveCall = (client: ActorClient["Service"], call: RemoteCall): Effect.Effect<RemoteReply> =>
-  Effect.matchCause(
-    Effect.suspend(() => perform(client, call)),
-    { onSuccess: (value) => ({ _tag: "Success", value }), onFailure: replyTo },
-  )
+  replyOf(Effect.suspend(() => perform(client, call)))

@@ -43,7 +43,7 @@ export class Database extends Context.Service<
   Database,
   {
     readonly family: DatabaseFamily
-    readonly sql: SqlClient
+    readonly sql: Pick<SqlClient, "afterCommit" | "transactionService">
     /** A connection: that of the fiber's transaction if it is in one. */
     readonly session: Use
     /**

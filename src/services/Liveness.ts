@@ -11,6 +11,8 @@ export interface LivenessService {
   readonly hold: (processId: string, regained: Effect.Effect<void>) => Effect.Effect<boolean, never, Scope.Scope>
   /** Those of the given processes whose lock is provably free. When in doubt, or on any error: none. */
   readonly findDead: (processIds: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<string>>
+  /** A live process never loses its lock, so one look is proof. */
+  readonly isCertain?: boolean
 }
 
 /** Without a driver's layer nothing can be proved, and leases expire as usual. */

@@ -59,6 +59,7 @@ export const errorOf = (cause: Cause.Cause<unknown>): unknown => {
 
 export function databaseFailed(error: unknown): DatabaseFailed {
   const reason = sqlErrorIn(error)?.reason
+  if (reason?.cause instanceof DatabaseFailed) return reason.cause
   const text = property(reason?.cause, "message") ?? property(reason ?? error, "message")
   return new DatabaseFailed(`The database failed: ${typeof text === "string" ? text : "no reason given"}`, {
     cause: error,

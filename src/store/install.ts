@@ -8,7 +8,7 @@ import { dataTables, schema, type Table } from "./tables.ts"
 
 const PRODUCT = "solid-objects-effect"
 
-function createTable(family: DatabaseFamily, table: Table): Array<string> {
+export function createTable(family: DatabaseFamily, table: Table): Array<string> {
   const { types } = dialects[family]
   const parts = table.columns.map(({ name, type, nullable }) => `${name} ${types[type]}${nullable ? "" : " NOT NULL"}`)
   parts.push(`PRIMARY KEY (${table.key.join(", ")})`)

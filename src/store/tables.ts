@@ -83,6 +83,7 @@ export const instances = table<Rows.InstanceRow>(
   {
     due: { columns: ["due_at"], where: "due_at IS NOT NULL" },
     held: { columns: ["held_by"], where: "held_by IS NOT NULL" },
+    paused: { columns: ["paused_at"], where: "paused_at IS NOT NULL" },
   },
 )
 
