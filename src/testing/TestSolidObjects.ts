@@ -1,9 +1,9 @@
-import * as SqliteClient from "@effect/sql-sqlite-node/SqliteClient"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Scheduler } from "effect/Scheduler"
 import type { SqlClient } from "effect/sql/SqlClient"
+import { sqliteDriver } from "../drivers/database/sqlite.ts"
 import { layerInProcess } from "../drivers/wakeUp/inProcess.ts"
 import { NodeHost } from "../node/host.ts"
 import type { RuntimeOptions } from "../runtime/options.ts"
@@ -86,7 +86,7 @@ export const layer = <R = never>(
       ).pipe(Layer.provide([Layer.succeed(Scheduler, scheduler), Layer.succeed(Polling, false)]))
       return Layer.mergeAll(Layer.effect(ActorClient, client), Layer.succeed(Activity, { settle: atRest })).pipe(
         Layer.provideMerge(runtime),
-        Layer.provideMerge(SqliteClient.layer({ filename: ":memory:" })),
+        Layer.provideMerge(Layer.unwrap(Effect.map(sqliteDriver, ({ layer }) => layer({ filename: ":memory:" })))),
         Layer.fresh,
         Layer.orDie,
       )

@@ -1,9 +1,11 @@
-import * as SqliteClient from "@effect/sql-sqlite-node/SqliteClient"
 import * as Effect from "effect/Effect"
 import { existsSync } from "node:fs"
 import { dirname, resolve } from "node:path"
 import { cannotOpen } from "./failure.ts"
 import { waitForLock } from "../../services/lockWait.ts"
+
+/** Loaded on first use: an old Node would fail on the import, before it could be told which version is needed. */
+export const sqliteDriver = Effect.promise(() => import("@effect/sql-sqlite-node/SqliteClient"))
 
 /** Opens a client that never blocks on a lock. Its user must retry `LockTimeoutError`. */
 export const openSqlite = Effect.fnUntraced(function* (options: {
@@ -16,7 +18,8 @@ export const openSqlite = Effect.fnUntraced(function* (options: {
     const message = `The directory ${directory} does not exist. Create it, or give sqlite() another path.`
     return yield* cannotOpen(Object.assign(new Error(message), { code: "ENOENT" }))
   }
-  const sql = yield* SqliteClient.make({ filename: options.path, busyTimeout: 0, disableWAL: true })
+  const { make } = yield* sqliteDriver
+  const sql = yield* make({ filename: options.path, busyTimeout: 0, disableWAL: true })
   const configure = Effect.andThen(
     sql.unsafe("PRAGMA journal_mode = WAL").unprepared,
     sql.unsafe(`PRAGMA synchronous = ${options.synchronous}`).unprepared,

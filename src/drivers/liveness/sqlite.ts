@@ -1,7 +1,6 @@
 import * as Effect from "effect/Effect"
 import { readdirSync, rmSync, statSync } from "node:fs"
 import { dirname, join } from "node:path"
-import { DatabaseSync } from "node:sqlite"
 import { createSidecar, sidecarDirectory, stillInPlace } from "../database/sidecar.ts"
 import { type InBackground, keepPinging } from "../keepConnected.ts"
 import type { ProcessLock } from "./processLock.ts"
@@ -11,10 +10,14 @@ const CHECK_INTERVAL = 1_000
 // A younger file may be one that its process has made and is about to lock.
 const SWEEP_AFTER = 60_000
 
+// Not imported: an old Node would fail on the import, before it could be told which version is needed.
+const openFile = (path: string, readOnly: boolean) =>
+  new (process.getBuiltinModule("node:sqlite").DatabaseSync)(path, { readOnly })
+
 /** Removes the file if nobody holds it, and says whether it is gone. Readers share their lock with each other. */
 function removeIfFree(path: string): boolean {
   try {
-    const reader = new DatabaseSync(path, { readOnly: true })
+    const reader = openFile(path, true)
     try {
       reader.exec("PRAGMA schema_version")
     } finally {
@@ -44,7 +47,7 @@ export const sqliteLock = (file: string, inBackground: InBackground): ProcessLoc
     const path = yield* Effect.try(() => createSidecar(file, key + SUFFIX))
     yield* Effect.ignore(Effect.try(() => sweep(dirname(path))))
     const holder = yield* Effect.acquireRelease(
-      Effect.try(() => new DatabaseSync(path)),
+      Effect.try(() => openFile(path, false)),
       (opened) => Effect.sync(() => (opened.close(), removeIfFree(path))),
     )
     yield* Effect.try(() => holder.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE"))
