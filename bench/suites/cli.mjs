@@ -7,6 +7,7 @@ const TARGET_MILLISECONDS = 500
 const RUNS = 5
 const main = join(import.meta.dirname, "../../dist/cli/main.js")
 const config = join(import.meta.dirname, "../ours/cli.config.mjs")
+const DRIVER = `import ${JSON.stringify(import.meta.resolve("@effect/sql-sqlite-node/SqliteClient"))}`
 const COMMANDS = ["stats", "status", "inspect Counter a", "dead-letters", "prune messages", "doctor"]
 
 function time(args, env) {
@@ -20,7 +21,10 @@ const median = (measure) => Array.from({ length: RUNS }, measure).toSorted((a, b
 
 /** Resolves with whether every command met the target. */
 export default async function run(bench, options) {
-  console.log(`Median of ${RUNS} runs. Node alone starts in ${median(() => time(["-e", ""])).toFixed(0)} ms.\n`)
+  const floor = (script) => median(() => time(["--input-type=module", "-e", script])).toFixed(0)
+  console.log(
+    `Median of ${RUNS} runs. Node alone starts in ${floor("")} ms, and with Effect's SQLite driver in ${floor(DRIVER)} ms.\n`,
+  )
   const printRow = startTable({ Database: -10, Command: -17, ms: 5, Target: 6, Met: -3 })
   let allMet = true
   for (const db of options.database) {

@@ -1,5 +1,6 @@
 // From before the first import to the first answer, on a new SQLite file. It imports nothing else first.
 const url = process.argv.find((argument) => argument.startsWith("--url=")).slice("--url=".length)
+const cpuBefore = process.cpuUsage()
 const began = performance.now()
 const [{ Actor, createRuntime }, { sqlite }] = await Promise.all([
   import("solid-objects"),
@@ -20,6 +21,8 @@ const runtime = createRuntime({ database: sqlite({ path: url }), authorizeMessag
 await runtime.install()
 const count = await runtime.ref(Counter, "first").increment()
 const milliseconds = performance.now() - began
+const { user, system } = process.cpuUsage(cpuBefore)
 await runtime.close()
-const result = { imported, milliseconds, opsPerSecond: 1000 / milliseconds, verified: count === 1 }
+const cpuMilliseconds = (user + system) / 1000
+const result = { imported, milliseconds, cpuMilliseconds, opsPerSecond: 1000 / milliseconds, verified: count === 1 }
 console.log(JSON.stringify({ driver: "startup", ...result }))
