@@ -74,6 +74,7 @@ export class SolidObjectsBrowserClient {
   /** The next attempt to connect, or while connected the deadline for a heartbeat. */
   #timer: Timer | undefined
   #failures = 0
+  #isConnected = false
 
   constructor(options: BrowserClientOptions) {
     this.#options = options
@@ -95,7 +96,7 @@ export class SolidObjectsBrowserClient {
       })
     on("open", () => {
       for (const { request } of this.#subscriptions.values()) this.#send(request)
-      this.#options.onConnectionChange?.(true)
+      this.#setConnected(true)
     })
     on("message", ({ data }) => this.receive(data))
     on("close", ({ code }) => this.#disconnect(code !== REFUSED))
@@ -169,10 +170,23 @@ export class SolidObjectsBrowserClient {
     this.#socket = undefined
     clearTimeout(this.#timer)
     for (const { retry } of this.#subscriptions.values()) clearTimeout(retry)
-    if (reconnects) this.#timer = setTimeout(() => this.connect(), backoff(this.#failures++))
-    if (!socket) return
-    socket.close()
-    this.#options.onConnectionChange?.(false)
+    if (reconnects) this.#timer = setTimeout(() => this.#reconnect(), backoff(this.#failures++))
+    socket?.close()
+    if (this.#isConnected) this.#setConnected(false)
+  }
+
+  #reconnect(): void {
+    try {
+      this.connect()
+    } catch (error) {
+      this.#disconnect(true)
+      this.#report(error as Error)
+    }
+  }
+
+  #setConnected(connected: boolean): void {
+    this.#isConnected = connected
+    this.#options.onConnectionChange?.(connected)
   }
 
   #send(request: SubscriptionRequest): void {

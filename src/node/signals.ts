@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import type * as Fiber from "effect/Fiber"
 import * as Stream from "effect/Stream"
 import { Signal } from "signal-polyfill"
+import { RuntimeClosed } from "../domain/errors.ts"
 import { errorName } from "../domain/failure.ts"
 import { backoff } from "../engine/waiting.ts"
 import { withAmbient } from "../promise/ambient.ts"
@@ -22,6 +23,8 @@ interface Cell {
 }
 
 type Cells = Map<string, Cell>
+
+const retries = backoff(250, 15_000)
 
 /** The signals of one reference. They share one subscription, which lasts while any of them is watched. */
 class LiveActor {
@@ -65,9 +68,9 @@ class LiveActor {
     this.fiber?.interruptUnsafe()
     if (!isWatched) return
     const { bridge } = this.target
-    const follow = Effect.flatMap(
-      Effect.promise(() => bridge.open()),
-      (engine) => Effect.provideContext(this.follow(payloads), engine),
+    const follow = Effect.tryPromise({ try: () => bridge.open(), catch: (error) => error }).pipe(
+      Effect.retry({ schedule: retries, until: (error) => error instanceof RuntimeClosed }),
+      Effect.flatMap((engine) => Effect.provideContext(this.follow(payloads), engine)),
     )
     this.fiber = withAmbient({}, () => Effect.runFork(follow))
   }
@@ -91,7 +94,7 @@ class LiveActor {
     }).pipe(
       Effect.tapError(report),
       Effect.retry({
-        schedule: backoff(250, 15_000),
+        schedule: retries,
         while: (error) => refusalFor(error, this.target).code === "unavailable",
       }),
       Effect.raceFirst(Realtime.use(({ closed }) => closed)),

@@ -6,6 +6,7 @@ import { type WebSocket, WebSocketServer } from "ws"
 import { anObject, checkOptions } from "../domain/options.ts"
 import { OPEN_ENGINE } from "../promise/Bridge.ts"
 import { admit, type RealtimeEndpointOptions, realtimeEndpointRules } from "../promise/endpoints.ts"
+import { GOING_AWAY } from "../protocol/frames.ts"
 import { type Admission, aPath, FOREIGN_ORIGIN, isAllowedOrigin, limitsOf, unavailable } from "../realtime/admission.ts"
 import { serveSocket } from "../realtime/socket.ts"
 
@@ -23,7 +24,6 @@ export interface WebSocketEndpoint {
   close(): void
 }
 
-const GOING_AWAY = 1001
 /** How long a client has to answer a close. */
 const CLOSE_TIMEOUT = 1_000
 

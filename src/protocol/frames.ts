@@ -71,7 +71,10 @@ export interface HeartbeatEnvelope {
 /** The WebSocket close code after which connecting again would not help. */
 export const REFUSED = 1008
 
-export const MAX_PAYLOAD_NAMES = 50
+/** The close code of a server that is stopping. */
+export const GOING_AWAY = 1001
+
+const MAX_PAYLOAD_NAMES = 50
 
 type Fields = Readonly<Record<string, unknown>>
 

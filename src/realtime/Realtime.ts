@@ -12,9 +12,10 @@ import type { InstanceRow } from "../domain/records.ts"
 import { type InvalidationEnvelope, parseInvalidation } from "../protocol/frames.ts"
 import type { AccessOptions } from "../services/ActorClient.ts"
 import { Authorization, contextOf } from "../services/Authorization.ts"
+import { Instrumentation } from "../services/Instrumentation.ts"
 import { Frame } from "./Frame.ts"
 import { makeProjections } from "./projections.ts"
-import { makeSessions } from "./sessions.ts"
+import { makeSessions, reportUndelivered } from "./sessions.ts"
 import { makeTopics } from "./topics.ts"
 
 /** An actor, who asks, and the payloads that they want. */
@@ -33,6 +34,7 @@ export interface Subscription {
 const make = Effect.gen(function* () {
   const authorization = yield* Authorization
   const registry = yield* Registry
+  const events = yield* Instrumentation
   const topics = yield* makeTopics
   const projections = yield* makeProjections
   const closed = yield* Effect.acquireRelease(Latch.make(), (latch) => latch.open)
@@ -66,7 +68,11 @@ const make = Effect.gen(function* () {
         owesPayloads = names.length > 0
         return inbox.take() ?? [projections.replay(contract, topic.row!)]
       },
-      catch: (error) => error as SubscribeError,
+      catch(error) {
+        // A client is told only that the server cannot serve it, so this is the one record of why.
+        reportUndelivered(events, address, error)
+        return error as SubscribeError
+      },
     })
     const subscription: Subscription = {
       isIdle: () => !owesPayloads && inbox.isEmpty,

@@ -1,15 +1,13 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
-import type { BroadcastRow } from "../domain/records.ts"
+import * as Semaphore from "effect/Semaphore"
+import { Presence } from "../engine/Presence.ts"
 import type { InvalidationEnvelope } from "../protocol/frames.ts"
-import type { Session } from "../services/Database.ts"
-import {
-  type BroadcastMark,
-  changeBroadcasts,
-  peekBroadcasts,
-  readBroadcastsAfter,
-  readPredecessors,
-} from "../store/broadcasts.ts"
+import { Database } from "../services/Database.ts"
+import { DatabaseClock } from "../services/DatabaseClock.ts"
+import { Settings } from "../services/Settings.ts"
+import { changeBroadcasts, peekBroadcasts, readStaleClaims, tryLockOutbox } from "../store/broadcasts.ts"
+import { claimRuns, type Demand, endingsOf, type Run } from "./runs.ts"
 
 /** Takes a committed event to the application's own transport. Whatever it fails with is retried. */
 export type Forward = (event: InvalidationEnvelope) => Effect.Effect<unknown, unknown>
@@ -19,65 +17,90 @@ export const Forwarder = Context.Reference<Forward | undefined>("solid-objects/F
   defaultValue: () => undefined,
 })
 
-const SCAN = 1_024
-const LONGEST_RUN = 256
+/** How many actors' runs to claim, and the most rows of each. */
+export type Room = Pick<Demand, "actors" | "rows">
 
-/** What one worker asks of the outbox. */
-export interface Demand {
-  readonly by: string
-  readonly at: number
-  /** The most actors, and the most rows of each. */
-  readonly actors: number
-  readonly rows: number
-  /** Rows that have just ended, so that those behind them need not wait until they are due. */
-  readonly after: ReadonlyArray<Pick<BroadcastRow, "instanceId" | "sequence">>
-  /** How long a row that is behind another's claim is left alone. */
-  readonly pause: number
-}
-
-const isUnfinished = ({ status }: BroadcastMark): boolean => status === "pending" || status === "processing"
+const NO_ROOM: Room = { actors: 0, rows: 0 }
+const LOCKED_RETRY = 10
 
 /**
- * Claims runs of broadcasts, each the next of one actor in order, under the outbox's lock. Rows that must wait for an
- * earlier one are put off, so that one actor's backlog never hides another's rows.
+ * Claims runs of broadcasts and records how they end. Effects are claimed row by row and in any order; these must keep
+ * each actor's order across processes, so one transaction at a time does both, under the outbox's lock.
  */
-export const claimRuns = Effect.fnUntraced(function* (session: Session, demand: Demand) {
-  const { by, at: now } = demand
-  const cursors = new Map(demand.after.map(({ instanceId, sequence }) => [instanceId, sequence]))
-  const due = Map.groupBy(
-    (yield* peekBroadcasts(session, SCAN)).filter(({ dueAt }) => dueAt! <= now),
-    ({ instanceId }) => instanceId,
-  )
-  const heads = [...due.values()].map((marks) => marks.reduce((a, b) => (a.sequence < b.sequence ? a : b)))
-  const unknown = heads.filter(({ instanceId, sequence }) => sequence < (cursors.get(instanceId) ?? Infinity))
-  const predecessors = yield* readPredecessors(session, unknown)
-  const postponed = unknown.flatMap(({ instanceId, sequence }) => {
-    const earlier = predecessors.get(instanceId)
-    if (!earlier || !isUnfinished(earlier)) return (cursors.set(instanceId, sequence - 1), [])
-    const ids = due.get(instanceId)!.map(({ id }) => id)
-    return [{ ids, status: "pending" as const, dueAt: Math.max(earlier.dueAt!, now + demand.pause) }]
-  })
+export const makeBroadcastOutbox = Effect.gen(function* () {
+  const settings = yield* Settings
+  const database = yield* Database
+  const clock = yield* DatabaseClock
+  const presence = yield* Presence
+  const oneAtATime = Semaphore.makeUnsafe(1)
+  /** Runs whose ends are not stored yet. */
+  const ended: Array<Run> = []
+  const report = (run: Run): void => void ended.push(run)
 
-  const found = yield* readBroadcastsAfter(
-    session,
-    [...cursors].slice(0, demand.actors),
-    Math.min(demand.rows, LONGEST_RUN),
+  /** When there is next something to claim. It takes no lock. */
+  const peek = (now: number) =>
+    database.session(
+      Effect.fnUntraced(function* (session) {
+        const [next] = yield* peekBroadcasts(session, 1)
+        const stale = yield* readStaleClaims(session, now - settings.leaseDurationMilliseconds)
+        return stale.length > 0 ? now : (next?.dueAt ?? Infinity)
+      }),
+    )
+
+  /** Stores the ends, and claims and starts what is next. Gives nothing while another process has the lock. */
+  function exchange<A>(room: Room, now: number, start: (run: Run) => A) {
+    const recorded = ended.slice()
+    const after = recorded.flatMap(({ rows, delivered }) => (delivered === rows.length ? rows.slice(-1) : []))
+    const demand = { ...room, after, claim: { by: presence.id, at: now }, pause: settings.pollingIntervalMilliseconds }
+    let claimed: Array<Run> | undefined
+    const transaction = database.transaction(
+      Effect.fnUntraced(function* (session) {
+        if (!(yield* tryLockOutbox(session))) return
+        yield* changeBroadcasts(session, endingsOf(recorded))
+        const stale = yield* readStaleClaims(session, now - settings.leaseDurationMilliseconds)
+        yield* changeBroadcasts(session, [{ ids: stale, status: "pending", dueAt: now }])
+        claimed = room.actors > 0 ? yield* claimRuns(session, demand) : []
+      }),
+    )
+    return Effect.uninterruptibleMask((restore) =>
+      restore(transaction).pipe(
+        // The commit may have landed without an answer. Giving the claims back does nothing if it did not.
+        Effect.onError(() => Effect.sync(() => claimed?.forEach(report))),
+        Effect.map(() => {
+          if (claimed) ended.splice(0, recorded.length)
+          return claimed?.map(start)
+        }),
+      ),
+    )
+  }
+
+  const storeEnds = oneAtATime.withPermit(
+    Effect.suspend(() =>
+      ended.length === 0 ? Effect.succeed([]) : Effect.flatMap(clock.now, (now) => exchange(NO_ROOM, now, report)),
+    ),
   )
-  const runs = [...found.values()]
-    .map((rows) => {
-      const end = rows.findIndex(
-        ({ status, attempts, dueAt }) => status !== "pending" || (attempts > 0 && dueAt! > now),
-      )
-      return end === -1 ? rows : rows.slice(0, end)
-    })
-    .filter((run) => run.length > 0)
-  const ids = runs.flat().map(({ id }) => id)
-  const claims = Array.from({ length: Math.ceil(ids.length / SCAN) }, (_, index) => ({
-    ids: ids.slice(index * SCAN, (index + 1) * SCAN),
-    status: "processing" as const,
-    dueAt: now,
-    claimedBy: by,
-  }))
-  yield* changeBroadcasts(session, [...postponed, ...claims])
-  return runs
+
+  return {
+    /** Queues the end of a run for the next transaction. */
+    report,
+
+    /** Waits for a claim that is under way, and stores every end so far. */
+    flush: Effect.gen(function* () {
+      while (!(yield* storeEnds)) yield* Effect.sleep(LOCKED_RETRY)
+    }),
+
+    /** Claims due runs and starts each. `room` is asked once it is this call's turn. */
+    claim: Effect.fnUntraced(
+      function* <A>(room: () => Room, start: (run: Run) => A) {
+        yield* presence.checkSchema
+        const now = yield* clock.now
+        const wanted = room()
+        const nextAt = ended.length > 0 ? now : wanted.actors > 0 ? yield* peek(now) : Infinity
+        if (nextAt > now) return { started: [], nextAt }
+        if (wanted.actors > 0) yield* presence.ensure
+        return { started: (yield* exchange(wanted, now, start)) ?? [], nextAt: now + LOCKED_RETRY }
+      },
+      (claim) => oneAtATime.withPermit(claim),
+    ),
+  }
 })

@@ -73,5 +73,3 @@ export const makeProjections = Effect.gen(function* () {
       ).pipe(Effect.map((frames) => frames.flat())),
   }
 })
-
-export type Projections = Effect.Success<typeof makeProjections>

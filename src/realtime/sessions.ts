@@ -8,7 +8,7 @@ import { type Address, addressKey } from "../domain/address.ts"
 import type { UnknownActorType } from "../domain/errors.ts"
 import { errorName } from "../domain/failure.ts"
 import { parseSubscriptionRequest } from "../protocol/frames.ts"
-import { Instrumentation } from "../services/Instrumentation.ts"
+import { Instrumentation, type InstrumentationService } from "../services/Instrumentation.ts"
 import { errorOf } from "../store/failures.ts"
 import type { Frame } from "./Frame.ts"
 import type { SubscribeOptions, Subscription } from "./Realtime.ts"
@@ -36,6 +36,9 @@ type Subscribe = (
   options: SubscribeOptions,
 ) => Effect.Effect<Subscription, SubscribeError | UnknownActorType, Scope.Scope>
 
+export const reportUndelivered = (events: InstrumentationService, { actorType, actorId }: Address, error: unknown) =>
+  events.emit?.("subscription.delivery_failed", { actorType, actorId, errorName: errorName(error) })
+
 export const makeSessions = Effect.fnUntraced(function* (subscribe: Subscribe) {
   const events = yield* Instrumentation
   /** For each subscription, completes once it has sent all that it has. */
@@ -48,15 +51,13 @@ export const makeSessions = Effect.fnUntraced(function* (subscribe: Subscribe) {
   ) {
     const { actorType, actorId } = request
     const { next, isIdle } = yield* subscribe(request)
-    const sendAll = (frames: ReadonlyArray<Frame>) => Effect.forEach(frames, options.send, { discard: true })
-    const report = (error: unknown) =>
-      events.emit?.("subscription.delivery_failed", { actorType, actorId, errorName: errorName(error) })
-    for (let turn = request.payloads?.length ? 2 : 1; turn > 0; turn--) {
-      const exit = yield* Effect.exit(sendAll(yield* next))
-      if (Exit.isSuccess(exit)) continue
-      report(errorOf(exit.cause))
-      return yield* end
-    }
+    const sendAll = (frames: ReadonlyArray<Frame>) =>
+      Effect.tapCause(Effect.forEach(frames, options.send, { discard: true }), (cause) =>
+        Effect.sync(() => reportUndelivered(events, request, errorOf(cause))),
+      )
+    // The replay, and then its payloads.
+    for (let batches = request.payloads?.length ? 2 : 1; batches > 0; batches--)
+      if (Exit.isFailure(yield* Effect.exit(sendAll(yield* next)))) return yield* end
 
     const sent = Latch.makeUnsafe(true)
     const flush = () => (isIdle() || sent.closeUnsafe(), sent.await)
@@ -67,10 +68,10 @@ export const makeSessions = Effect.fnUntraced(function* (subscribe: Subscribe) {
       return Effect.flatMap(next, (frames) => (sent.closeUnsafe(), sendAll(frames)))
     })
     yield* Effect.forever(deliver, { disableYield: true }).pipe(
-      Effect.catchCause((cause) => {
-        report(errorOf(cause))
-        return Effect.forkDetach(Effect.andThen(end, options.dropped?.({ actorType, actorId }) ?? Effect.void))
-      }),
+      // Ending the subscription waits for this fiber, so another must do it.
+      Effect.catchCause(() =>
+        Effect.forkDetach(Effect.andThen(end, options.dropped?.({ actorType, actorId }) ?? Effect.void)),
+      ),
       Effect.forkScoped({ startImmediately: true }),
     )
   })

@@ -3,7 +3,7 @@ import * as Result from "effect/Result"
 import * as Schedule from "effect/Schedule"
 import * as Socket from "effect/socket/Socket"
 import { exceeds } from "../domain/json.ts"
-import { REFUSED, type RefusalEnvelope } from "../protocol/frames.ts"
+import { GOING_AWAY, REFUSED, type RefusalEnvelope } from "../protocol/frames.ts"
 import { errorOf } from "../store/failures.ts"
 import {
   type Admission,
@@ -16,7 +16,6 @@ import {
 } from "./admission.ts"
 import { Realtime } from "./Realtime.ts"
 
-const GOING_AWAY = 1001
 const TOO_LARGE = 1009
 const TRY_AGAIN_LATER = 1013
 

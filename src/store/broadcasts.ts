@@ -1,14 +1,12 @@
+import { chunksOf } from "effect/Array"
 import * as Effect from "effect/Effect"
-import type { SqlError } from "effect/sql/SqlError"
 import type { Address } from "../domain/address.ts"
 import type { BroadcastRow } from "../domain/records.ts"
 import type { Session, Statement } from "../services/Database.ts"
-import { byPrimaryKey } from "./admin/query.ts"
+import { byPrimaryKey, type Query } from "./admin/query.ts"
 import { dialects } from "./dialects/byFamily.ts"
 import { viaIndex } from "./due.ts"
 import { broadcasts } from "./tables.ts"
-
-type Read<A> = Effect.Effect<A, SqlError>
 
 /** A row's place in its actor's order. */
 export type BroadcastMark = Pick<BroadcastRow, "id" | "instanceId" | "sequence" | "status" | "dueAt">
@@ -26,7 +24,7 @@ const pending = ({ family }: Session): string =>
 export const findMoved = (
   session: Session,
   known: ReadonlyArray<Address & { readonly id: string; readonly revision: number }>,
-): Read<Array<number>> =>
+): Query<Array<number>> =>
   Effect.map(
     session.queryEach<{ at: string }>(
       `SELECT ? AS "at" FROM (SELECT 1 AS one) asked LEFT JOIN {instances} i ON i.actor_type = ? AND i.actor_id = ?
@@ -41,7 +39,7 @@ export const readBroadcastsAfter = (
   session: Session,
   cursors: ReadonlyArray<readonly [instanceId: string, sequence: number]>,
   limit: number,
-): Read<Map<string, Array<BroadcastRow>>> =>
+): Query<Map<string, Array<BroadcastRow>>> =>
   Effect.map(
     session.queryEach<BroadcastRow>(
       `SELECT ${broadcasts.select()} ${ofActor(session)} AND sequence > ? ORDER BY sequence LIMIT ${limit}`,
@@ -58,7 +56,7 @@ export const readBroadcastsAfter = (
 export const readPredecessors = (
   session: Session,
   marks: ReadonlyArray<BroadcastMark>,
-): Read<Map<string, BroadcastMark>> =>
+): Query<Map<string, BroadcastMark>> =>
   Effect.map(
     session.queryEach<BroadcastMark>(
       `SELECT ${MARK} ${ofActor(session)} AND sequence < ? ORDER BY sequence DESC LIMIT 1`,
@@ -68,11 +66,11 @@ export const readPredecessors = (
   )
 
 /** The pending broadcasts that are due first, whether or not they are due yet. */
-export const peekBroadcasts = (session: Session, limit: number): Read<Array<BroadcastMark>> =>
+export const peekBroadcasts = (session: Session, limit: number): Query<Array<BroadcastMark>> =>
   session.query(`SELECT ${MARK} ${pending(session)} ORDER BY due_at LIMIT ${limit}`)
 
 /** The ids of claims that were taken at or before `expiredAt`, or whose process has stopped. */
-export const readStaleClaims = (session: Session, expiredAt: number): Read<Array<string>> =>
+export const readStaleClaims = (session: Session, expiredAt: number): Query<Array<string>> =>
   Effect.map(
     session.query<{ id: string }>(
       `SELECT b.id FROM {broadcasts} b LEFT JOIN {processes} p ON p.id = b.claimed_by
@@ -87,7 +85,7 @@ export const readStaleClaims = (session: Session, expiredAt: number): Read<Array
  * Says whether this transaction now has the outbox to itself. Workers take turns at the bookkeeping, which keeps each
  * actor's order without locking its row. Commits and callbacks never hold this lock.
  */
-export const tryLockOutbox = (session: Session): Read<boolean> =>
+export const tryLockOutbox = (session: Session): Query<boolean> =>
   Effect.map(
     session.query(`SELECT version FROM {schema}${dialects[session.family].skipLocked}`),
     (rows) => rows.length > 0,
@@ -102,10 +100,13 @@ export interface BroadcastChange extends Pick<BroadcastRow, "status" | "dueAt"> 
   readonly claim?: { readonly by: string; readonly at: number }
 }
 
-export const changeBroadcasts = (session: Session, changes: ReadonlyArray<BroadcastChange>): Read<void> =>
+/** MySQL gives up on the index for a much longer list. */
+const IDS_PER_STATEMENT = 1_024
+
+export const changeBroadcasts = (session: Session, changes: ReadonlyArray<BroadcastChange>): Query<void> =>
   session.run(
     changes
-      .filter(({ ids }) => ids.length > 0)
+      .flatMap((change) => chunksOf(change.ids, IDS_PER_STATEMENT).map((ids) => ({ ...change, ids })))
       .map(({ ids, status, dueAt, claimedBy = null, attempted, claim }): Statement => [
         `UPDATE {broadcasts}${byPrimaryKey(session.family)} SET status = ?, due_at = ?, claimed_by = ?` +
           `${attempted ? ", attempts = attempts + 1, error = ?" : ""} WHERE id IN (?)` +

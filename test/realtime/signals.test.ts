@@ -1,7 +1,11 @@
 import { Signal } from "signal-polyfill"
+import { mkdirSync } from "node:fs"
+import { createRuntime } from "solid-objects"
+import { sqlite } from "solid-objects/database/sqlite"
 import "solid-objects/signals"
-import { expect, it } from "vitest"
-import { realtime, until } from "./support.ts"
+import { expect, it, onTestFinished } from "vitest"
+import { scratchFor } from "../drivers/support.ts"
+import { realtime, Room, until } from "./support.ts"
 
 it("holds one subscription while any signal is watched", async () => {
   let asked = 0
@@ -43,4 +47,23 @@ it("logs a refusal, and stays empty", async () => {
   expect(count.get()).toBeUndefined()
   await until(() => logged.some(({ errorName }) => errorName === "Unauthorized"))
   expect(count.get()).toBeUndefined()
+})
+
+it("starts once a database that could not be opened is there", async () => {
+  const folder = `${(await scratchFor("sqlite")).url}-folder`
+  const logger = { ...console, warn() {} }
+  const runtime = createRuntime({
+    database: sqlite({ path: `${folder}/db` }),
+    authorizeSubscription: () => true,
+    logger,
+  })
+  onTestFinished(() => runtime.close())
+  const { count } = runtime.ref(Room, "a").live as any
+  new Signal.subtle.Watcher(() => {}).watch(count)
+  expect(count.get()).toBeUndefined()
+  await Promise.resolve()
+  await expect(runtime.install()).rejects.toHaveProperty("name", "DatabaseFailed")
+  mkdirSync(folder)
+  await runtime.install()
+  await until(() => count.get() === 0)
 })
