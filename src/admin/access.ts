@@ -6,7 +6,7 @@ import { anything, checkOptions, rule, type Rule } from "../domain/options.ts"
 import { DATABASE_DEADLINE, makeDirect } from "../engine/lookups.ts"
 import { abandonAfter } from "../engine/waiting.ts"
 import type { AccessOptions, UnavailableError } from "../services/ActorClient.ts"
-import { Authorization, contextOf } from "../services/Authorization.ts"
+import { allowAll, Authorization, contextOf, makeAuthorization } from "../services/Authorization.ts"
 import { Database, type Session, type Use } from "../services/Database.ts"
 import { DatabaseClock } from "../services/DatabaseClock.ts"
 
@@ -23,6 +23,12 @@ const anActorId = anIdentifier(MAX_ID_LENGTH)
 export const aDate = rule("a valid Date", (value) => value instanceof Date && !Number.isNaN(value.getTime()))
 
 export const dateOf = (time: number | null): Date | null => (time === null ? null : new Date(time))
+
+export const ageOf = (since: number | null, now: number): number | null =>
+  since === null ? null : Math.max(0, now - since)
+
+/** Builds a capability that asks no policy, for a caller that has asked already or that is the process itself. */
+export const unguarded = Effect.provideService(Authorization, makeAuthorization(allowAll, String))
 
 /** An actor's address out of anything that has one, such as a reference. */
 export function addressOf(actor: Address): Address {

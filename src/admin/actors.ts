@@ -12,6 +12,7 @@ import { lockInstance } from "../store/drafts.ts"
 import { readInstance } from "../store/instances.ts"
 import { readProcess } from "../store/processes.ts"
 import { addressOf, type Answer, dateOf, makeAccess, resourceIdOf } from "./access.ts"
+import { makeAuditor } from "./audit.ts"
 import { storedError } from "./deadLetters.ts"
 import { type ActorWait, explainWait } from "./explainWait.ts"
 import { aLimit, frozen } from "./paging.ts"
@@ -86,15 +87,18 @@ export const makeActorControl = Effect.gen(function* () {
   const { amend } = yield* makeAmend
   const { admit, read, write, afterCommit } = yield* makeAccess
   const roster = yield* makeRoster
+  const auditor = yield* makeAuditor
 
   const change = (action: "pause" | "resume") =>
     Effect.fnUntraced(function* (actor: Address, options: AccessOptions = {}) {
       const address = addressOf(actor)
-      yield* admit(options, { action, resource: "instances", resourceId: resourceIdOf(address) })
+      const subject = resourceIdOf(address)
+      const identity = auditor.identityOf(yield* admit(options, { action, resource: "instances", resourceId: subject }))
       const changed = yield* write(
         Effect.fnUntraced(function* (session) {
           const row = yield* lockInstance(session, address)
           if (!row) return yield* unknownActor(address)
+          yield* auditor.record(session, { action: `actor.${action}`, kind: "actor", subject, identity })
           if ((row.pausedAt !== null) === (action === "pause")) return row
           yield* afterCommit(() => events.emit?.(`actor.${action}d`, aboutActor(row)))
           return yield* amend(session, row, (draft): InstanceRow => (draft[action](), draft.row))

@@ -9,12 +9,16 @@ import { frozen, type ListOptions, listRules, MAX_PAGE } from "./paging.ts"
 /** The three kinds of work that can die. */
 export type DeadKind = "message" | "effect" | "broadcast"
 
-/** An authorized retry, or a change of a redrive. */
+/** An authorized retry, pause or resume, or a change of a redrive. */
 export interface AuditEvent {
   readonly id: string
-  readonly action: "dead_letter.retry" | "redrive.start" | "redrive.finish" | "redrive.cancel"
-  readonly kind: DeadKind
-  /** The id of the dead row or of the redrive. */
+  readonly action:
+    | "dead_letter.retry"
+    | `redrive.${"start" | "finish" | "cancel"}`
+    | `actor.${"pause" | "resume"}`
+    | "reminder.resume"
+  readonly kind: DeadKind | "actor" | "reminder"
+  /** The id of the dead row, the redrive or the reminder. For an actor, its type and id as a JSON array. */
   readonly subject: string
   /** At most 255 characters, or null when the call had no authorization context. */
   readonly identity: string | null

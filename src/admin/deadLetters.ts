@@ -9,7 +9,7 @@ import { Settings } from "../services/Settings.ts"
 import * as Store from "../store/admin/deadWork.ts"
 import { lockInstance } from "../store/drafts.ts"
 import { anActorType, type Answer, dateOf, makeAccess } from "./access.ts"
-import { makeAuditor } from "./audit.ts"
+import { type DeadKind, makeAuditor } from "./audit.ts"
 import { frozen, type ListOptions, listRules, MAX_PAGE } from "./paging.ts"
 import { makeStartRedrive, type Redrive, type RedriveOptions, resourceOf } from "./redrives.ts"
 import { makeRevival } from "./revival.ts"
@@ -77,6 +77,10 @@ export interface DeadLetters extends Pick<DeadRows, "redrive"> {
   readonly broadcasts: DeadRows
 }
 
+/** The calls for dead work of one kind. */
+export const deadWorkOf = (deadLetters: DeadLetters, kind: DeadKind): DeadLetters | DeadRows =>
+  kind === "message" ? deadLetters : deadLetters[`${kind}s`]
+
 export const storedError = (text: string | null): ErrorSummary | null =>
   text === null ? null : (parseFrozen(text) as JsonObject & ErrorSummary)
 
@@ -118,7 +122,7 @@ export const makeDeadLetters = Effect.gen(function* () {
   const revive = yield* makeRevival
   const startRedrive = yield* makeStartRedrive
 
-  const admitRetry = (kind: keyof typeof resourceOf, id: string, options: AccessOptions) =>
+  const admitRetry = (kind: DeadKind, id: string, options: AccessOptions) =>
     Effect.map(admit(options, { action: "retry", resource: resourceOf[kind], resourceId: id }), (context) => ({
       action: "dead_letter.retry" as const,
       kind,

@@ -12,7 +12,7 @@ import type { AccessOptions } from "../services/ActorClient.ts"
 import { Instrumentation } from "../services/Instrumentation.ts"
 import { type Sample, sampleActor } from "../store/admin/backlog.ts"
 import { filterInstances } from "../store/admin/instances.ts"
-import { addressOf, type Answer, makeAccess, resourceIdOf } from "./access.ts"
+import { addressOf, ageOf, type Answer, makeAccess, resourceIdOf } from "./access.ts"
 import { aLimit, DEFAULT_PAGE } from "./paging.ts"
 import type { LimitOptions } from "./processes.ts"
 
@@ -67,9 +67,6 @@ export interface ActorObservation {
 const MAX_OBSERVERS = 1_000
 const BUFFERED_EVENTS = 1_024
 const resource = "actor_diagnostics"
-
-export const ageOf = (since: number | null, now: number): number | null =>
-  since === null ? null : Math.max(0, now - since)
 
 function summaryOf(samples: ReadonlyArray<Sample>, limit: number, now: number): DiagnosticSummary {
   const count = samples.reduce((sum, sample) => sum + sample.count, 0)

@@ -8,6 +8,8 @@ import type { KeyPair } from "../store/admin/query.ts"
 
 export const MAX_PAGE = 1_000
 export const DEFAULT_PAGE = 100
+/** A count stops here, so that its cost does not grow with a backlog. */
+export const MAX_COUNT = 10_000
 
 /** Part of a collection. Pass `nextCursor` as `cursor` for the next part; the last part has none. */
 export interface Page<A> {
@@ -29,6 +31,8 @@ export interface ListOptions extends AccessOptions {
   /** Default and at most 1,000. */
   readonly limit?: number | undefined
 }
+
+export const cursorOf = (key: KeyPair): string => Base64Url.encode(key.join("\0"))
 
 /** The key that a cursor holds, if it is a cursor. */
 export function keyOf(cursor: unknown): KeyPair | undefined {
@@ -60,6 +64,6 @@ export function pageOf<Row, A>(
 ): Page<A> {
   return Object.freeze({
     items: frozen(rows.slice(0, limit), itemOf),
-    nextCursor: rows.length > limit ? Base64Url.encode(key(rows[limit - 1]!).join("\0")) : undefined,
+    nextCursor: rows.length > limit ? cursorOf(key(rows[limit - 1]!)) : undefined,
   })
 }

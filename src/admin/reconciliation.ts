@@ -9,11 +9,11 @@ import { type JsonObject, parseFrozen } from "../domain/json.ts"
 import { nonNegative, rule, suggest } from "../domain/options.ts"
 import type { InstanceRow } from "../domain/records.ts"
 import type { AccessOptions } from "../services/ActorClient.ts"
-import { filterInstances, isActive, isPaused, isQuietSince, listActorIds } from "../store/admin/instances.ts"
+import { filterInstances, isActive, isQuietSince, listPausedInstances } from "../store/admin/instances.ts"
 import type { Clause } from "../store/admin/query.ts"
 import { readInstances } from "../store/instances.ts"
 import { addressOf, anActorType, type Answer, makeAccess } from "./access.ts"
-import { instanceKey, makeInstanceScan } from "./instanceScan.ts"
+import { instanceKey, makeInstanceScan, makeOrphanScan } from "./instanceScan.ts"
 import { DEFAULT_PAGE, frozen, keyOf, MAX_PAGE, type Page, pageOf, type PageOptions, pageRules } from "./paging.ts"
 
 /** One incarnation of an actor, without its state. */
@@ -94,40 +94,32 @@ export const makeReconciliation = Effect.gen(function* () {
   const registry = yield* Registry
   const { admit, read, currentTime } = yield* makeAccess
   const scan = yield* makeInstanceScan
+  const scanOrphans = yield* makeOrphanScan
 
   const page = (condition: Clause, { actorType, cursor, limit = DEFAULT_PAGE }: InstancePageOptions) =>
     Effect.map(scan(actorType, condition, keyOf(cursor), limit + 1), (rows) =>
       pageOf(rows, limit, instanceKey, instanceRecordOf),
     )
 
-  const view =
-    (action: string, condition: Clause) =>
-    (options: InstancePageOptions = {}) =>
-      Effect.andThen(
-        admit(options, { action, resource, rules }),
-        Effect.suspend(() => page(condition, options)),
-      )
-
   const reconciliation: Reconciliation = {
-    active: view("active", isActive),
-    paused: view("paused", isPaused),
+    active: Effect.fnUntraced(function* (options = {}) {
+      yield* admit(options, { action: "active", resource, rules })
+      return yield* page(isActive, options)
+    }),
+    paused: Effect.fnUntraced(function* (options = {}) {
+      yield* admit(options, { action: "paused", resource, rules })
+      const { actorType, cursor, limit = DEFAULT_PAGE } = options
+      const rows = yield* read((session) => listPausedInstances(session, actorType, keyOf(cursor), limit + 1))
+      return pageOf(rows, limit, instanceKey, instanceRecordOf)
+    }),
     withoutPendingWork: Effect.fnUntraced(function* (options) {
       yield* admit(options, { action: "withoutPendingWork", resource, rules: quietRules, required: ["quietFor"] })
       return yield* page(isQuietSince((yield* currentTime) - Math.ceil(millisecondsOf(options.quietFor)!)), options)
     }),
     orphaned: Effect.fnUntraced(function* (options) {
       yield* admit(options, { action: "orphaned", resource, rules: orphanRules, required: ["actorType", "ownerIds"] })
-      const { actorType, limit = DEFAULT_PAGE } = options
-      // The owners stay here: a list of any length would not fit a statement.
-      const owners = new Set<string>()
-      for (const id of options.ownerIds) owners.add(typeof id === "string" ? id : String(id))
-      const orphans: Array<Address> = []
-      for (let after = keyOf(options.cursor)?.[1] ?? ""; orphans.length <= limit; yield* Effect.yieldNow) {
-        const actors = yield* read((session) => listActorIds(session, actorType, after, MAX_PAGE))
-        orphans.push(...actors.filter(({ actorId }) => !owners.has(actorId)))
-        if (actors.length < MAX_PAGE) break
-        after = actors.at(-1)!.actorId
-      }
+      const { actorType, ownerIds, cursor, limit = DEFAULT_PAGE } = options
+      const orphans = yield* scanOrphans(actorType, ownerIds, keyOf(cursor)?.[1] ?? "", limit + 1)
       const { items, nextCursor } = pageOf(orphans, limit, instanceKey, (actor) => actor)
       const rows = yield* read((session) => filterInstances(session, items))
       const rowOf = new Map(rows.map((row) => [row.actorId, row]))

@@ -10,7 +10,7 @@ import { countDead } from "../store/admin/deadWork.ts"
 import * as Store from "../store/admin/redrives.ts"
 import { aDate, anActorType, type Answer, dateOf, makeAccess } from "./access.ts"
 import { type DeadKind, makeAuditor } from "./audit.ts"
-import { type ListOptions, listRules, MAX_PAGE } from "./paging.ts"
+import { type ListOptions, listRules, MAX_COUNT, MAX_PAGE } from "./paging.ts"
 import { planOf, Redriver, type StoredFilters } from "./Redriver.ts"
 
 /** Which dead rows a redrive moves. It never moves one that died after it started. */
@@ -29,7 +29,7 @@ export interface Redrive {
   readonly filters: Omit<RedriveOptions, "authorizationContext">
   readonly status: "running" | "completed" | "cancelled"
   readonly moved: number
-  /** Counted at each read, and 0 unless it is running. */
+  /** Counted at each read, up to 10,000, and 0 unless it is running. */
   readonly remaining: number
   readonly startedAt: Date
   readonly finishedAt: Date | null
@@ -64,7 +64,7 @@ const taskOf = Effect.fnUntraced(function* (session: Session, row: RedriveRow) {
     filters: Object.freeze(failedAfter === undefined ? filters : { ...filters, failedAfter: new Date(failedAfter) }),
     status: row.status,
     moved: row.moved,
-    remaining: row.status === "running" ? yield* countDead(session, kind, scope, room) : 0,
+    remaining: row.status === "running" ? yield* countDead(session, kind, scope, Math.min(room, MAX_COUNT)) : 0,
     startedAt: new Date(row.startedAt),
     finishedAt: dateOf(row.finishedAt),
   })

@@ -13,6 +13,7 @@ import type { KeyPair } from "../store/admin/query.ts"
 import { listReminders, lockReminder, readReminders } from "../store/admin/reminders.ts"
 import { lockInstance } from "../store/drafts.ts"
 import { aDate, anActorType, type Answer, makeAccess } from "./access.ts"
+import { makeAuditor } from "./audit.ts"
 import { aCursor, aLimit, DEFAULT_PAGE, keyOf, type Page, pageOf, type PageOptions } from "./paging.ts"
 
 /** An alarm, without its arguments or any error's text. */
@@ -51,8 +52,11 @@ export interface Reminders {
   resume(id: string, options?: ResumeReminderOptions): Answer<ReminderRecord, UnknownReminder | ReminderNotPaused>
 }
 
+export const reminderIdOf = ({ instanceId, name }: Pick<ReminderRow, "instanceId" | "name">): string =>
+  `${instanceId}:${name}`
+
 const recordOf = (row: ReminderRow): ReminderRecord => ({
-  id: `${row.instanceId}:${row.name}`,
+  id: reminderIdOf(row),
   actorType: row.actorType,
   actorId: row.actorId,
   name: row.name,
@@ -84,6 +88,7 @@ export const makeReminders = Effect.gen(function* () {
   const wakeUp = yield* WakeUp
   const { amend } = yield* makeAmend
   const { admit, read, write, afterCommit } = yield* makeAccess
+  const auditor = yield* makeAuditor
 
   const reminders: Reminders = {
     all: Effect.fnUntraced(function* (options = {}) {
@@ -93,7 +98,8 @@ export const makeReminders = Effect.gen(function* () {
       return pageOf(rows, limit, (row) => [row.instanceId, row.name], recordOf)
     }),
     resume: Effect.fnUntraced(function* (id, options = {}) {
-      yield* admit(options, { action: "resume", resource: "reminders", resourceId: id, rules: { runAt: aDate } })
+      const request = { action: "resume", resource: "reminders", resourceId: id, rules: { runAt: aDate } }
+      const identity = auditor.identityOf(yield* admit(options, request))
       const key = parseId(id)
       const row = yield* write(
         Effect.fnUntraced(function* (session, now) {
@@ -101,9 +107,10 @@ export const makeReminders = Effect.gen(function* () {
           const actor = seen && (yield* lockInstance(session, seen))
           const stored = actor && (yield* lockReminder(session, key!))
           if (!stored) return yield* new UnknownReminder("No reminder has this id. List them for their ids.")
-          if (stored.status === "scheduled") return stored
           if (stored.status === "completed")
             return yield* new ReminderNotPaused("This reminder has already fired. Have its actor schedule it again.")
+          yield* auditor.record(session, { action: "reminder.resume", kind: "reminder", subject: id, identity })
+          if (stored.status === "scheduled") return stored
           const runAt = options.runAt?.getTime() ?? stored.runAt
           const resumed: ReminderRow = { ...stored, status: "scheduled", errorName: null, runAt, updatedAt: now }
           yield* amend(session, actor, (draft) => draft.stage().reminders.set(resumed.name, resumed))

@@ -2,8 +2,8 @@ import * as Effect from "effect/Effect"
 import type { AccessOptions } from "../services/ActorClient.ts"
 import { oldestPendingEffect, type Sample, sampleQueues } from "../store/admin/backlog.ts"
 import { countDead } from "../store/admin/deadWork.ts"
-import { type Answer, makeAccess } from "./access.ts"
-import { ageOf } from "./diagnostics.ts"
+import { ageOf, type Answer, makeAccess } from "./access.ts"
+import { MAX_COUNT } from "./paging.ts"
 import { makeRoster } from "./processes.ts"
 
 /** Effects, or broadcasts, by status. */
@@ -45,8 +45,6 @@ export interface Stats {
   readonly processes: { readonly live: number; readonly workers: number; readonly stale: number }
 }
 
-const CAP = 10_000
-
 const outboxOf = (
   { pending, processing, dead }: Record<"pending" | "processing" | "dead", Sample>,
   firstDueAt: number | null,
@@ -64,19 +62,19 @@ export const makeStats = Effect.gen(function* () {
 
   const measure = read(
     Effect.fnUntraced(function* (session, now) {
-      const queues = yield* sampleQueues(session, now, CAP)
+      const queues = yield* sampleQueues(session, now, MAX_COUNT)
       const { ready, deliveries, dueReminders } = queues
       const stats: Stats = {
-        cap: CAP,
+        cap: MAX_COUNT,
         mailboxes: {
           readyActors: ready.count,
-          readyMessages: Math.min(ready.weight, CAP),
+          readyMessages: Math.min(ready.weight, MAX_COUNT),
           claimed: queues.running.count,
           delayedActors: queues.later.count,
           oldestReadyAgeMilliseconds: ageOf(ready.oldest, now),
         },
         deliveries: { pending: deliveries.count, oldestAgeMilliseconds: ageOf(deliveries.oldest, now) },
-        deadLetters: yield* countDead(session, "message", {}, CAP),
+        deadLetters: yield* countDead(session, "message", {}, MAX_COUNT),
         effects: outboxOf(queues.effects, yield* oldestPendingEffect(session), now),
         broadcasts: outboxOf(queues.broadcasts, queues.broadcasts.pending.oldest, now),
         reminders: {

@@ -1,3 +1,4 @@
+import { reminderIdOf } from "../admin/reminders.ts"
 import type { ReminderLine } from "../admin/views/actorViews.ts"
 import type { MessageLine, OutboxKind, OutboxLine } from "../admin/views/workViews.ts"
 import type { Address } from "../domain/address.ts"
@@ -39,6 +40,6 @@ export const reminderColumns = (visit: Visit) => ({
   Due: (row: ReminderLine) => when(visit, row.runAt),
   Schedule: scheduleOf,
   Fired: (row: ReminderLine) => count(row.occurrence),
-  "": ({ status, instanceId, name }: ReminderLine) =>
-    status === "paused" && action(visit, visit.path("/reminders/resume", { id: `${instanceId}:${name}` }), "Resume"),
+  "": (row: ReminderLine) =>
+    row.status === "paused" && action(visit, visit.path("/reminders/resume", { id: reminderIdOf(row) }), "Resume"),
 })

@@ -29,7 +29,10 @@ export interface DashboardChartLibrary {
 /** Gives what to show in place of a stored value. An `error` is the text of an error or a rejection. */
 export type DashboardRedactor = (
   value: JsonValue,
-  about: { readonly actorType: string; readonly field: "state" | "arguments" | "result" | "observables" | "error" },
+  about: {
+    readonly actorType: string
+    readonly field: "state" | "arguments" | "result" | "observables" | "error" | "idempotencyKey"
+  },
 ) => unknown
 
 /** The options that both APIs share. */

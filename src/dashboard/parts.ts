@@ -25,6 +25,8 @@ const tones: Readonly<Record<string, Tone>> = {
   stale: "bad",
 }
 
+export const HIDDEN = "[hidden]"
+
 export const none = html`<span class="muted">–</span>`
 
 export const badge = (status: string): Html => html`<span class="badge ${tones[status] ?? "plain"}">${status}</span>`
@@ -116,21 +118,32 @@ export function table<Row>(
 }
 
 const MAX_SHOWN = 65_536
+/** Indenting can make a deeply nested value a hundred times as long. */
+const MAX_INDENTED = 262_144
 
-export function jsonBlock(visit: Visit, value: JsonValue, about: Parameters<DashboardRedactor>[1]): Html {
-  const text = JSON.stringify(visit.redact(value, about) ?? null, null, 2)
+type Field = Parameters<DashboardRedactor>[1]
+
+export function jsonBlock(visit: Visit, value: JsonValue, about: Field): Html {
+  const shown = visit.redact(value, about) ?? null
+  const compact = JSON.stringify(shown)
+  const text = compact.length > MAX_INDENTED ? compact : JSON.stringify(shown, null, 2)
   const pieces = text.slice(0, MAX_SHOWN).split(/("(?:[^"\\]|\\.)*(?:":?|\\?$))/)
   const coloured = pieces.map((piece, index) =>
     index % 2 === 0 ? piece : html`<span class="${piece.endsWith(":") ? "key" : "text"}">${piece}</span>`,
   )
   const cut = `Shows the first ${count(MAX_SHOWN)} of ${count(text.length)} characters.`
-  return html`<pre tabindex="0">${coloured}</pre>
+  return html`<pre tabindex="0" class="${text === compact && "dense"}">${coloured}</pre>
     ${text.length > MAX_SHOWN && html`<footer>${cut}</footer>`}`
 }
 
 /** A card for stored JSON text, if there is any. */
-export const jsonCard = (visit: Visit, title: string, json: string | null, about: Parameters<DashboardRedactor>[1]) =>
+export const jsonCard = (visit: Visit, title: string, json: string | null, about: Field) =>
   json !== null && card(title, jsonBlock(visit, JSON.parse(json) as JsonValue, about))
+
+export function redacted(visit: Visit, text: string, about: Field): string {
+  const shown = visit.redact(text, about)
+  return typeof shown === "string" ? shown : JSON.stringify(shown)
+}
 
 /** An error, or a rejection. */
 export interface Failure {
@@ -142,7 +155,6 @@ export interface Failure {
 export function failure(visit: Visit, { actorType }: Pick<Address, "actorType">, error: Failure | string | null): Html {
   if (error === null) return none
   const { name, code, message } = typeof error === "string" ? (JSON.parse(error) as Failure) : error
-  const shown = visit.redact(message, { actorType, field: "error" })
-  const text = typeof shown === "string" ? shown : JSON.stringify(shown)
+  const text = redacted(visit, message, { actorType, field: "error" })
   return html`<span class="failure"><strong>${name ?? code}</strong> <bdi>${text}</bdi></span>`
 }

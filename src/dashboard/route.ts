@@ -18,6 +18,8 @@ export interface Visit extends RouteContext {
   readonly here: string
   readonly path: (path: string, query?: Query) => string
   readonly canWrite: boolean
+  /** No policy was asked, so the reader may be anyone. */
+  readonly isPublic: boolean
   readonly redact: DashboardRedactor
   readonly now: number
 }

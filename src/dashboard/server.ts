@@ -10,6 +10,7 @@ import { cookieSession, isGenuine, issueToken, randomToken } from "./csrf.ts"
 import { type Html, html } from "./html.ts"
 import { type Frame, framed, problemPage } from "./layout.ts"
 import { type CommonOptions, type DashboardRequestContext, type Extension, isBelow, MAX_BODY_BYTES } from "./options.ts"
+import { HIDDEN } from "./parts.ts"
 import { notFound, type Page, type Query, Refusal, type Route, type Visit } from "./route.ts"
 import { builtInRoutes } from "./routes.ts"
 
@@ -105,7 +106,8 @@ export const makeServer = Effect.fnUntraced(function* (options: ServerOptions) {
   const routes = routesOf(extensions)
   const tabs = extensions.map(({ tab }) => tab).filter(Predicate.isNotUndefined)
   const canWrite = access === "authorized"
-  const redact = options.redact ?? (access === "public-read-only" ? () => "[hidden]" : (value: unknown) => value)
+  const isPublic = access === "public-read-only"
+  const redact = options.redact ?? (isPublic ? () => HIDDEN : (value: unknown) => value)
 
   function path(below: string, query: Query = {}): string {
     const given = Object.entries(query).flatMap(([name, value]) => (value === undefined ? [] : [[name, `${value}`]]))
@@ -136,7 +138,7 @@ export const makeServer = Effect.fnUntraced(function* (options: ServerOptions) {
     }
 
     const params = paramsOf(route.pattern, here)
-    if (typeof route.policy === "object" && access !== "public-read-only")
+    if (typeof route.policy === "object" && !isPublic)
       yield* views.admit({}, { ...route.policy, resourceId: route.resourceId?.(query) ?? params.id })
     if (method === "POST") {
       const body = yield* readBody(request, bodyLimit)
@@ -155,6 +157,7 @@ export const makeServer = Effect.fnUntraced(function* (options: ServerOptions) {
       views,
       admin,
       canWrite,
+      isPublic,
       redact,
       authorizationContext,
       nonce: frame.nonce,

@@ -8,7 +8,7 @@ import type { AuditLog } from "../admin/audit.ts"
 import type { DeadLetters, DeadRows } from "../admin/deadLetters.ts"
 import type { ObserveOptions } from "../admin/diagnostics.ts"
 import type { Doctor } from "../admin/doctor/doctor.ts"
-import { failure, reportOf } from "../admin/doctor/report.ts"
+import { unopened } from "../admin/doctor/report.ts"
 import type { Page } from "../admin/paging.ts"
 import type { Processes } from "../admin/processes.ts"
 import type { InstancePageOptions, InstanceRecord, Reconciliation } from "../admin/reconciliation.ts"
@@ -132,7 +132,7 @@ export function managersOf(bridge: Bridge): Managers {
       // The engine opens on first use, so here a database that cannot be opened fails before any check.
       run: (options) =>
         run((a) => a.doctor.run(options)).catch((error: unknown) =>
-          error instanceof DatabaseFailed ? reportOf([{ name: "database", ...failure(error) }]) : Promise.reject(error),
+          error instanceof DatabaseFailed ? unopened(error) : Promise.reject(error),
         ),
     },
     processes: {

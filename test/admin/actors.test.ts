@@ -37,7 +37,8 @@ behaviour("single actors", (it) => {
     await world.event("message.completed", { messageId: held[1]!.id })
     expect(await administration.inspect(shop("a"))).toMatchObject({ waitingOn: "nothing", state: { sold: 3 } })
     expect([world.named("actor.paused").length, world.named("actor.resumed").length]).toEqual([1, 1])
-    expect(await world.rows("administration_events")).toEqual([])
+    const presses = (await administration.events()).map(({ action, kind, subject }) => `${action} ${kind} ${subject}`)
+    expect(presses.toSorted()).toEqual(["pause", "pause", "resume"].map((each) => `actor.${each} actor ["Shop","a"]`))
   })
 
   it("a pause from elsewhere stops an actor that a worker has warm", async (world) => {

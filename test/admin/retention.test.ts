@@ -131,6 +131,7 @@ behaviour("retention", (it) => {
     const automatic = await world.start({ actors: [Shop], ...expiring })
     await automatic.event("processes.pruned")
     expect(await pruned(operator, "instances")).toBe(2)
+    expect(new Set(world.named("actor.expired").map(({ actorId }) => actorId))).toEqual(new Set(["idle", "lapsed"]))
     const kept = ["dead letter", "effect", "leased", "other type", "paused", "ready", "reminder"]
     expect(await column(world, "instances", "actor_id")).toEqual(kept)
     expect(await column(world, "messages", "actor_id")).toEqual(kept)
@@ -156,6 +157,8 @@ behaviour("retention", (it) => {
     const left = await column(world, "processes", "hostname")
     expect(left).toHaveLength(4)
     expect(left).toEqual(expect.arrayContaining(["stale", "claims a turn", "claims an effect"]))
+    await letHistoryAge()
+    expect(await pruned(await startOperator(world, { processRetentionMilliseconds: 1 }), "processes")).toBe(1)
   })
 
   it("prunes beside running turns without losing one", async (world) => {

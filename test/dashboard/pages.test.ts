@@ -106,6 +106,16 @@ describe.for(families)("the pages on %s", (family) => {
     expect(await ada.text(await ada.press(actorPage, "Resume"))).toContain("waits for nothing")
     await shop.sql("UPDATE solid_objects_reminders SET status = 'paused'")
     expect(await ada.text(await ada.press("/reminders?status=paused", "Resume"))).toContain("scheduled")
+    expect(await ada.text("/audit")).toMatch(
+      /Resumed a reminder.* ada .*Resumed an actor.* ada .*Paused an actor.* ada /,
+    )
+  })
+
+  it("do not indent a value that would grow huge", async () => {
+    let item: unknown = Array(150_000).fill(0)
+    for (let depth = 0; depth < 90; depth++) item = [item]
+    const { id } = await shop.cart("later").send.add({ item })
+    expect(await ada.text(`/messages/${id}`)).toContain("Shows the first 65,536 of 300,190 characters.")
   })
 
   it("clean up stale processes", async () => {

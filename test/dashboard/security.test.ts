@@ -73,6 +73,16 @@ describe("read-only modes", () => {
       expect(unescaped(await anyone.page(path)), path).not.toMatch(/declined|"(items?|card|seats)":/)
   })
 
+  it("hide operators' identities and callers' keys from the public", async () => {
+    const { id } = await shop.cart("keyed").send.with({ idempotencyKey: "order-4711" }).add({ item: "x" })
+    await runtime.administration.resume({ actorType: "Cart", actorId: "keyed" }, { authorizationContext: "ada" })
+    const seenBy = async (reader) => (await reader.text(`/messages/${id}`)) + (await reader.text("/audit"))
+    expect(await seenBy(visitor(dashboard))).toMatch(/order-4711.*Resumed an actor Cart keyed ada/)
+    const shown = await seenBy(visitor(createDashboard({ runtime, access: "public-read-only" }), null))
+    expect(shown).toContain("Resumed an actor Cart keyed [hidden]")
+    expect(shown).not.toContain("order-4711")
+  })
+
   it("show what `redact` gives", async () => {
     const redact = (_, { actorType, field }) => `${field} of ${actorType}`
     const ada = visitor(createDashboard({ runtime, redact }))
@@ -170,7 +180,7 @@ describe("extensions", () => {
     expect(page).not.toMatch(/<img|<Reports>/)
     expect(unescaped(page)).toContain(`<i>${HOSTILE}</i>`)
     expect(unescaped(page)).toContain("<Reports>")
-    expect(await ada.text("/audit")).toContain("Before Nothing has been retried")
+    expect(await ada.text("/audit")).toContain("Before Action Subject")
   })
 
   it("are behind the policy and the CSRF check", async () => {

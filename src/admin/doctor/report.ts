@@ -39,3 +39,6 @@ export const reportOf = (checks: ReadonlyArray<DoctorCheck>): DoctorReport =>
     healthy: checks.every(({ status }) => status !== "fail"),
     checks: Object.freeze(checks.map((check) => Object.freeze(check))),
   })
+
+/** The report on a database that cannot even be opened, so that no check can run. */
+export const unopened = (error: unknown): DoctorReport => reportOf([{ name: "database", ...failure(error) }])

@@ -8,9 +8,9 @@ import * as Schedule from "effect/Schedule"
 import { aDuration } from "../../actor/effect/schemas.ts"
 import { checkOptions, positive } from "../../domain/options.ts"
 import { abandonAfter, backoff } from "../../engine/waiting.ts"
-import { allowAll, Authorization, makeAuthorization } from "../../services/Authorization.ts"
 import { Host } from "../../services/Host.ts"
 import { Instrumentation } from "../../services/Instrumentation.ts"
+import { unguarded } from "../access.ts"
 import { makeStats } from "../stats.ts"
 import { metricsSink } from "./eventMetrics.ts"
 import { setGauges } from "./gauges.ts"
@@ -34,8 +34,7 @@ const make = Effect.fnUntraced(function* (gaugeInterval: Duration.Input) {
   const unsubscribe = (yield* Instrumentation).subscribe(metricsSink(context))
   yield* Effect.addFinalizer(() => Effect.sync(unsubscribe))
 
-  // The process reads its own counts, and no caller is asking, so the administration policy has no say.
-  const stats = yield* Effect.provideService(makeStats, Authorization, makeAuthorization(allowAll, String))
+  const stats = yield* unguarded(makeStats)
   const refresh = Effect.onExit(Effect.sandbox(abandonAfter(stats(), READ_TIMEOUT)), (exit) =>
     Effect.sync(() => Exit.hasInterrupts(exit) || setGauges(Exit.isSuccess(exit) ? exit.value : undefined, context)),
   )

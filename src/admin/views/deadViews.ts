@@ -6,7 +6,8 @@ import { readFailures, scanDeadLetters, scanOutboxQueue } from "../../store/admi
 import { countDead, type DeadScope } from "../../store/admin/deadWork.ts"
 import { makeAccess } from "../access.ts"
 import type { DeadKind } from "../audit.ts"
-import { byId, byPosition, type Listing, offsetOf, PAGE_SIZE, SCAN_LIMIT } from "./listing.ts"
+import { MAX_COUNT } from "../paging.ts"
+import { byId, byPosition, type Listing, offsetOf, PAGE_SIZE } from "./listing.ts"
 import { idIn } from "./workViews.ts"
 
 /** How many dead rows are sorted into groups. */
@@ -86,6 +87,6 @@ export const makeDeadViews = Effect.map(makeAccess, ({ read }) => ({
       }),
     ),
 
-  /** Stops at `SCAN_LIMIT`. */
-  countDead: (kind: DeadKind, scope: DeadScope) => read((session) => countDead(session, kind, scope, SCAN_LIMIT)),
+  /** Stops at `MAX_COUNT`. */
+  countDead: (kind: DeadKind, scope: DeadScope) => read((session) => countDead(session, kind, scope, MAX_COUNT)),
 }))

@@ -1,5 +1,5 @@
-import * as Base64Url from "effect/encoding/Base64Url"
 import type { Queued, Scanned } from "../../store/admin/scan.ts"
+import { cursorOf } from "../paging.ts"
 
 export { SCAN_LIMIT } from "../../store/admin/scan.ts"
 
@@ -25,7 +25,7 @@ export const byAddress = <A extends { readonly actorType: string; readonly actor
   isCapped,
 }: Scanned<A>): Listing<A> => ({
   items: rows,
-  nextCursor: last && Base64Url.encode(`${last.actorType}\0${last.actorId}`),
+  nextCursor: last && cursorOf([last.actorType!, last.actorId!]),
   isCapped,
 })
 

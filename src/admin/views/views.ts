@@ -1,26 +1,26 @@
 import * as Effect from "effect/Effect"
-import { allowAll, Authorization, makeAuthorization } from "../../services/Authorization.ts"
 import { Database } from "../../services/Database.ts"
 import { DatabaseClock } from "../../services/DatabaseClock.ts"
 import { WakeUp } from "../../services/WakeUp.ts"
-import { makeAccess } from "../access.ts"
+import { makeAccess, unguarded } from "../access.ts"
 import { makeAuditLog } from "../audit.ts"
 import { makeProcesses } from "../processes.ts"
+import { makeRedrives, type Redrives } from "../redrives.ts"
 import { makeStats } from "../stats.ts"
 import { makeActorViews } from "./actorViews.ts"
 import { makeDeadViews } from "./deadViews.ts"
-import { makeRedriveViews } from "./redriveViews.ts"
 import { makeTraffic } from "./traffic.ts"
 import { makeWorkViews } from "./workViews.ts"
 
 const makeReads = Effect.gen(function* () {
   const { read } = yield* makeAccess
   const processes = yield* makeProcesses
+  const redrives: Omit<Redrives, "cancel"> = yield* makeRedrives
   return {
     ...(yield* makeActorViews),
     ...(yield* makeWorkViews),
     ...(yield* makeDeadViews),
-    ...(yield* makeRedriveViews),
+    redrives,
     traffic: yield* makeTraffic,
     stats: (yield* makeStats)(),
     audit: yield* makeAuditLog,
@@ -38,7 +38,7 @@ const makeReads = Effect.gen(function* () {
  */
 export const makeViews = Effect.gen(function* () {
   const { admit } = yield* makeAccess
-  return { admit, ...(yield* Effect.provideService(makeReads, Authorization, makeAuthorization(allowAll, String))) }
+  return { admit, ...(yield* unguarded(makeReads)) }
 })
 
 export type Views = Effect.Success<typeof makeViews>

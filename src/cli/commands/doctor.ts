@@ -1,7 +1,7 @@
 import * as Command from "effect/cli/Command"
 import * as Effect from "effect/Effect"
 import { Administration } from "../../admin/Administration.ts"
-import { failure, reportOf } from "../../admin/doctor/report.ts"
+import { unopened } from "../../admin/doctor/report.ts"
 import { DatabaseFailed } from "../../domain/errors.ts"
 import { openEngine } from "../engine.ts"
 import { config, switchFlag } from "../flags.ts"
@@ -15,10 +15,9 @@ const examine = (config: string | undefined, skips: boolean) =>
         engine,
       ),
     ),
-    // A database that cannot even be opened is a finding too.
     Effect.catchIf(
       (error) => error instanceof DatabaseFailed,
-      (error) => Effect.succeed(reportOf([{ name: "database", ...failure(error) }])),
+      (error) => Effect.succeed(unopened(error)),
     ),
   )
 

@@ -1,5 +1,5 @@
 import * as Command from "effect/cli/Command"
-import { deadWork } from "../deadWork.ts"
+import { deadWorkOf } from "../../admin/deadLetters.ts"
 import { administer } from "../engine.ts"
 import { actorType, config, countFlag, kind, optional, timeFlag } from "../flags.ts"
 
@@ -13,5 +13,5 @@ export const redrive = Command.make(
     limit: optional(countFlag("limit", 1_000_000_000), "The most to retry (default: all)"),
   },
   ({ config, kind, ...filters }) =>
-    administer(config, ({ deadLetters }) => deadWork(deadLetters, kind).redrive(filters)),
+    administer(config, ({ deadLetters }) => deadWorkOf(deadLetters, kind).redrive(filters)),
 ).pipe(Command.withDescription("Start retrying dead work in batches. A process that runs the roles carries it out"))

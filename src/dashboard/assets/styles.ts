@@ -139,6 +139,7 @@ td .failure { display: -webkit-box; min-width: 180px; max-width: 520px; overflow
 .facts div { flex: 1 1 auto; min-width: 116px }
 dt { color: var(--muted); font-size: 12px }
 pre { max-height: 420px; padding: 14px 16px; overflow: auto; border-top: 1px solid var(--line); outline-offset: -2px !important }
+pre.dense { white-space: pre-wrap; overflow-wrap: anywhere }
 pre .key { color: var(--accent) } pre .text { color: var(--good) }
 
 .timeline { padding: 16px 16px 2px; border-top: 1px solid var(--line); list-style: none }

@@ -3,7 +3,7 @@ import type { AuditEvent } from "../../admin/audit.ts"
 import { PAGE_SIZE } from "../../admin/views/listing.ts"
 import { idIn } from "../../admin/views/workViews.ts"
 import { listing, listingOf } from "../lists.ts"
-import { idLink, none, when } from "../parts.ts"
+import { actorLink, code, HIDDEN, idLink, none, when } from "../parts.ts"
 import { cursorIn, type Route, type Visit } from "../route.ts"
 
 const describe = ({ action, kind }: AuditEvent): string =>
@@ -12,7 +12,17 @@ const describe = ({ action, kind }: AuditEvent): string =>
     "redrive.start": `Started a redrive of ${kind}s`,
     "redrive.finish": `Finished a redrive of ${kind}s`,
     "redrive.cancel": `Cancelled a redrive of ${kind}s`,
+    "actor.pause": "Paused an actor",
+    "actor.resume": "Resumed an actor",
+    "reminder.resume": "Resumed a reminder",
   })[action]
+
+function subjectOf(visit: Visit, { action, kind, subject }: AuditEvent) {
+  if (kind === "reminder") return code(subject)
+  if (kind !== "actor") return idLink(visit, action === "dead_letter.retry" ? `/${kind}s` : "/redrives", subject)
+  const [actorType, actorId] = JSON.parse(subject) as [string, string]
+  return actorLink(visit, { actorType, actorId })
+}
 
 const index = Effect.fnUntraced(function* (visit: Visit) {
   const events = yield* visit.views.audit.all({ limit: PAGE_SIZE + 1, cursor: idIn(cursorIn(visit.query)) })
@@ -20,18 +30,18 @@ const index = Effect.fnUntraced(function* (visit: Visit) {
     view: "audit",
     section: "/audit",
     title: "Audit log",
-    summary: "Retries and redrives, from here, the command line and code.",
+    summary: "Retries, redrives, pauses and resumes, from here, the command line and code.",
     content: listing(
       visit,
       listingOf(events, PAGE_SIZE),
       {
         Action: describe,
-        Subject: ({ action, kind, subject }) =>
-          idLink(visit, action === "dead_letter.retry" ? `/${kind}s` : "/redrives", subject),
-        Who: (event) => event.identity ?? none,
+        Subject: (event) => subjectOf(visit, event),
+        // By default an identity is the authorization context itself, which may be a credential.
+        Who: (event) => (visit.isPublic ? HIDDEN : (event.identity ?? none)),
         When: (event) => when(visit, event.occurredAt),
       },
-      "Nothing has been retried or redriven.",
+      "No operator has changed anything.",
     ),
   }
 })

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
-import type { Administration } from "../../admin/Administration.ts"
 import type { DeadKind } from "../../admin/audit.ts"
+import { deadWorkOf } from "../../admin/deadLetters.ts"
 import { actorColumn } from "../columns.ts"
 import { capitalized, count, counted } from "../format.ts"
 import { html } from "../html.ts"
@@ -12,9 +12,6 @@ const kinds = ["message", "effect", "broadcast"] as const
 const MAX_GROUPS = 20
 
 export const kindIn = (query: URLSearchParams): DeadKind => choiceIn(query, "kind", kinds) ?? "message"
-
-export const deadWorkOf = ({ deadLetters }: Administration["Service"], kind: DeadKind) =>
-  kind === "message" ? deadLetters : deadLetters[`${kind}s`]
 
 export const retryButton = (visit: Visit, kind: DeadKind, id: string, style = "primary") =>
   action(visit, visit.path(`/dead-letters/${id}/retry`, { kind }), "Retry", style)
@@ -70,7 +67,7 @@ const index = Effect.fnUntraced(function* (visit: Visit) {
 
 const retry = Effect.fnUntraced(function* ({ admin, query, params, path }: Visit) {
   const kind = kindIn(query)
-  const { id } = yield* deadWorkOf(admin, kind).retry(params.id!)
+  const { id } = yield* deadWorkOf(admin.deadLetters, kind).retry(params.id!)
   // A broadcast may be gone as soon as it is delivered, so it has no page to go to.
   return redirect(kind === "broadcast" ? path("/dead-letters", { kind }) : path(`/${kind}s/${id}`))
 })

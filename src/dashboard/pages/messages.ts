@@ -92,13 +92,13 @@ function verdict(visit: Visit, message: Message): Content {
 const show = Effect.fnUntraced(function* (visit: Visit) {
   const message = yield* visit.views.message(visit.params.id!)
   if (!message) return yield* notFound("No message has this id. It may have been pruned.")
-  const { actorType } = message
+  const { actorType, idempotencyKey: key } = message
   const { attempts, status } = standingOf(visit, message)
   const details = Parts.facts({
     Actor: Parts.actorLink(visit, message),
     Delivery: message.deliveryMode,
     Attempts: attempts,
-    "Idempotency key": message.idempotencyKey !== null && code(message.idempotencyKey),
+    "Idempotency key": key !== null && code(Parts.redacted(visit, key, { actorType, field: "idempotencyKey" })),
     Trace: message.trace !== null && code(message.trace),
     Id: code(message.id),
   })

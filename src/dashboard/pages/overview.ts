@@ -126,7 +126,7 @@ const overview = Effect.fnUntraced(function* (visit: Visit) {
   if (visit.request.method === "HEAD") return yield* Effect.as(views.ping, new Response())
   const range = choiceIn(visit.query, "range", ranges) ?? "10m"
   const [stats, traffic, wakeUp] = yield* Effect.all([views.stats, views.traffic(minutesIn[range]), views.wakeUp], {
-    concurrency: 2,
+    concurrency: "unbounded",
   })
   const capped =
     traffic.cappedAt !== undefined &&

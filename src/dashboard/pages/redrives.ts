@@ -1,29 +1,30 @@
 import * as Effect from "effect/Effect"
-import { SCAN_LIMIT } from "../../admin/views/listing.ts"
-import type { RedriveLine } from "../../admin/views/redriveViews.ts"
+import { deadWorkOf } from "../../admin/deadLetters.ts"
+import { MAX_COUNT } from "../../admin/paging.ts"
+import type { Redrive } from "../../admin/redrives.ts"
 import { idIn } from "../../admin/views/workViews.ts"
 import { count, counted } from "../format.ts"
 import { html } from "../html.ts"
 import { filters, listing, listingOf, selectField, textField } from "../lists.ts"
 import { action, badge, callout, card, code, facts, idLink, live, when } from "../parts.ts"
-import { choiceIn, countIn, cursorIn, notFound, redirect, type Route, textIn, type Visit } from "../route.ts"
-import { deadWorkOf, kindIn } from "./deadWork.ts"
+import { choiceIn, countIn, cursorIn, redirect, type Route, textIn, type Visit } from "../route.ts"
+import { kindIn } from "./deadWork.ts"
 
 const PAGE = 20
 const spans = { "Last hour": 3_600_000, "Last day": 86_400_000, "Last week": 604_800_000 }
 const spanNames = Object.keys(spans) as Array<keyof typeof spans>
 
 /** A bar without a value, while what remains is more than was counted. */
-const progress = ({ moved, remaining, status }: RedriveLine) =>
-  remaining === SCAN_LIMIT
+const progress = ({ moved, remaining, status }: Redrive) =>
+  remaining === MAX_COUNT
     ? html`<progress></progress>`
     : html`<progress max="${moved + remaining || 1}" value="${status === "completed" ? moved || 1 : moved}"></progress>`
 
-const tally = ({ moved, remaining, status }: RedriveLine) =>
-  `${count(moved)} moved${status === "running" ? `, ${count(remaining, SCAN_LIMIT)} to go` : ""}`
+const tally = ({ moved, remaining, status }: Redrive) =>
+  `${count(moved)} moved${status === "running" ? `, ${count(remaining, MAX_COUNT)} to go` : ""}`
 
 const index = Effect.fnUntraced(function* (visit: Visit) {
-  const tasks = yield* visit.views.redrives(PAGE + 1, idIn(cursorIn(visit.query)))
+  const tasks = yield* visit.views.redrives.all({ limit: PAGE + 1, cursor: idIn(cursorIn(visit.query)) })
   return {
     view: "redrives",
     section: "/redrives",
@@ -51,7 +52,7 @@ const preview = Effect.fnUntraced(function* (visit: Visit) {
   const span = choiceIn(query, "died", spanNames)
   const after = span && now - spans[span]
   const matching = Math.min(yield* views.countDead(kind, { actorType: type, from: after }), limit ?? Infinity)
-  const amount = counted(matching, kind, matching === limit ? Infinity : SCAN_LIMIT)
+  const amount = counted(matching, kind, matching === limit ? Infinity : MAX_COUNT)
   const fields = [selectField(visit, "died", "Any time", spanNames), textField(visit, "limit", "At most")]
   const start = action(visit, path("/redrives", { kind, type, after, limit }), `Redrive ${amount}`, "primary")
   return {
@@ -71,8 +72,7 @@ const preview = Effect.fnUntraced(function* (visit: Visit) {
 })
 
 const show = Effect.fnUntraced(function* (visit: Visit) {
-  const task = yield* visit.views.redrive(visit.params.id!)
-  if (!task) return yield* notFound("No redrive has this id.")
+  const task = yield* visit.views.redrives.find(visit.params.id!)
   const { actorType, failedAfter, limit } = task.filters
   const isRunning = task.status === "running"
   const details = facts({
@@ -101,7 +101,7 @@ const show = Effect.fnUntraced(function* (visit: Visit) {
 
 const start = Effect.fnUntraced(function* ({ admin, query, path }: Visit) {
   const after = countIn(query, "after")
-  const { id } = yield* deadWorkOf(admin, kindIn(query)).redrive({
+  const { id } = yield* deadWorkOf(admin.deadLetters, kindIn(query)).redrive({
     actorType: textIn(query, "type"),
     failedAfter: after === undefined ? undefined : new Date(after),
     limit: countIn(query, "limit"),

@@ -2,7 +2,8 @@ import * as Effect from "effect/Effect"
 import type { InstanceRow, ReminderRow } from "../../domain/records.ts"
 import type { Session } from "../../services/Database.ts"
 import { viaIndex } from "../due.ts"
-import { allOf, type Clause, first, ifGiven, type KeyPair, pastKey, type Query } from "./query.ts"
+import { findNextActorType } from "./instances.ts"
+import { allOf, type Clause, ifGiven, type KeyPair, pastKey, type Query } from "./query.ts"
 import { scan, SCAN_LIMIT, scanQueue, selectList } from "./scan.ts"
 
 const actorFields = [
@@ -30,14 +31,9 @@ const ofType = (actorType: string | undefined): Clause => allOf(ifGiven(`"actorT
 export const listActorTypes = Effect.fnUntraced(function* (session: Session) {
   const types: Array<string> = []
   while (types.length < MAX_TYPES) {
-    const next = yield* first(
-      session.query<{ name: string }>(
-        "SELECT actor_type AS name FROM {instances} WHERE actor_type > ? ORDER BY actor_type LIMIT 1",
-        [types.at(-1) ?? ""],
-      ),
-    )
-    if (!next) break
-    types.push(next.name)
+    const next = yield* findNextActorType(session, types.at(-1) ?? "")
+    if (next === undefined) break
+    types.push(next)
   }
   return types
 })
@@ -62,9 +58,11 @@ export const scanActors = Effect.fnUntraced(function* (
     actorType === undefined
       ? pastKey(session.family, ["actor_type", "actor_id"], after)
       : ifGiven("actor_id > ?", after?.[1]),
+    status === "paused" ? ["paused_at IS NOT NULL", []] : undefined,
   )
-  const filter = allOf(status && [`"pausedAt" IS ${status === "paused" ? "NOT NULL" : "NULL"}`, []])
-  const window = { from: "{instances}", fields: actorFields, range, order: ["actorType", "actorId"] as const, filter }
+  const filter = allOf(status === "active" ? [`"pausedAt" IS NULL`, []] : undefined)
+  const from = status === "paused" ? viaIndex(session.family, "instances", "paused") : "{instances}"
+  const window = { from, fields: actorFields, range, order: ["actorType", "actorId"] as const, filter }
   return yield* scan<ActorLine>(session, window, limit)
 })
 

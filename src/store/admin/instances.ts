@@ -3,13 +3,14 @@ import type { Address } from "../../domain/address.ts"
 import type { InstanceRow } from "../../domain/records.ts"
 import type { Session } from "../../services/Database.ts"
 import { tryLock } from "../drafts.ts"
+import { viaIndex } from "../due.ts"
 import { instances } from "../tables.ts"
-import { allOf, type Clause, none, type Query } from "./query.ts"
+import { allOf, type Clause, ifGiven, type KeyPair, none, pastKey, type Query } from "./query.ts"
 
-const SELECT = `SELECT ${instances.select({ alias: "i", instead: { state: "NULL" } })} FROM {instances} i`
+const WITHOUT_STATE = instances.select({ instead: { state: "NULL" } })
+const SELECT = `SELECT ${WITHOUT_STATE} FROM {instances} i`
 
 export const isActive: Clause = ["i.paused_at IS NULL", []]
-export const isPaused: Clause = ["i.paused_at IS NOT NULL", []]
 
 const owns = (table: string, condition: string): string => `{${table}} o WHERE o.instance_id = i.id AND ${condition}`
 
@@ -67,16 +68,33 @@ export const listInstances = (
     limit,
   ])
 
-/** Every id of the type from there on, up to the limit. */
-export const listActorIds = (
+/** In order of type and id, without their state. They are few, so they come from their own index and are sorted. */
+export function listPausedInstances(
   session: Session,
-  actorType: string,
-  after: string,
+  actorType: string | undefined,
+  after: KeyPair | undefined,
   limit: number,
-): Query<Array<Address>> =>
-  session.query(
-    `SELECT actor_type AS "actorType", actor_id AS "actorId" FROM {instances} i WHERE ${FOLLOWING} ORDER BY actor_id LIMIT ?`,
-    [actorType, after, limit],
+): Query<Array<InstanceRow>> {
+  const { family } = session
+  const [where, parameters] = allOf(
+    ifGiven("actor_type = ?", actorType),
+    pastKey(family, ["actor_type", "actor_id"], after),
+  )
+  return session.query(
+    `SELECT ${WITHOUT_STATE} FROM ${viaIndex(family, "instances", "paused")}
+     WHERE paused_at IS NOT NULL AND ${where} ORDER BY actor_type, actor_id LIMIT ?`,
+    [...parameters, limit],
+  )
+}
+
+/** Every id of the type from there on, up to the limit. */
+export const listActorIds = (session: Session, actorType: string, after: string, limit: number): Query<Array<string>> =>
+  Effect.map(
+    session.query<{ name: string }>(
+      `SELECT actor_id AS name FROM {instances} i WHERE ${FOLLOWING} ORDER BY actor_id LIMIT ?`,
+      [actorType, after, limit],
+    ),
+    (rows) => rows.map(({ name }) => name),
   )
 
 /** Those of the actors that meet a condition, without their state. */
