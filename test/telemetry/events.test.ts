@@ -98,6 +98,7 @@ async function open(options: Partial<RuntimeOptions>) {
     run: () => void (running = runtime.run(stop.signal)),
     stop: () => (stop.abort(), running),
     saw,
+    logs,
     telemetry,
     async close() {
       stop.abort()
@@ -136,11 +137,18 @@ function scene(
   })
 }
 
-scene("turns", { warnStateBytes: 100 }, async ({ runtime, vault, saw }) => {
+scene("turns", { warnStateBytes: 100 }, async ({ runtime, vault, saw, logs }) => {
   await vault.keep(secret)
   await Promise.allSettled([vault.refuse(secret), vault.fail(secret), vault.unstorable(secret)])
   await runtime.deadLetters.retry((await runtime.deadLetters.all())[0]!.id)
   await vault.snapshot()
+  await runtime.database.transaction(() => vault.keep(secret)).catch(ignore)
+  await saw("sync.transaction_rejected")
+  expect(logs).toContainEqual({
+    event: "solid_objects.instrumentation.failed",
+    instrumentationEvent: "solid_objects.snapshot.read",
+    errorName: "Error",
+  })
   await vault.destroy()
   await saw("message.enqueued", "message.started", "message.completed", "message.rejected", "message.failed")
   await saw(
@@ -180,6 +188,7 @@ scene("staged work", {}, async ({ runtime, vault, run, saw, sql }) => {
     "commit_action.started",
     "commit_action.completed",
     "commit_action.failed",
+    "effect.enqueued",
     "effect.completed",
     "effect.failed",
   )
@@ -213,7 +222,7 @@ scene("deadlines", { shutdownTimeoutMilliseconds: 20 }, async ({ runtime, vault,
 scene(
   "roles and processes",
   { processHeartbeatIntervalMilliseconds: 20, messageRetentionMilliseconds: 1, wakeUp: "in_process" },
-  async ({ runtime, vault, run, stop, saw, sql }) => {
+  async ({ runtime, vault, run, stop, saw, sql, logs }) => {
     runtime.registerComponent(leak)
     runtime.registerComponent(() => ({ run: leak, requestShutdown: ignore, stopped: () => true, stop: leak }))
     await vault.keep(secret)
@@ -231,6 +240,7 @@ scene(
     run()
     await saw("runtime.started", "polling.interval_changed", "polling.only_cross_process_wake_up", "processes.cleaned")
     await saw("supervisor.role_replaced", "supervisor.role_replacement_failed", "supervisor.component_cleanup_failed")
+    expect(logs).toContainEqual(expect.objectContaining({ event: "solid_objects.supervisor.role_failed" }))
     await sql(`CREATE TRIGGER jam BEFORE UPDATE ON solid_objects_processes BEGIN SELECT RAISE(ABORT, '${SECRET}'); END`)
     await saw("process.heartbeat_failed")
     await sql("DROP TRIGGER jam")
