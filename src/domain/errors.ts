@@ -339,3 +339,25 @@ export class ScheduleWithoutOperation extends NonRetryableError {
 export class HandlerTimeout extends SolidObjectsError {
   readonly _tag = "HandlerTimeout"
 }
+
+// Each of these keeps the tag "DatabaseFailed", under which the Effect API's types list it.
+
+/** The browser gives this worker no persistent storage, or another tab has the database open. */
+export class StorageUnavailable extends DatabaseFailed {
+  override readonly name = "StorageUnavailable"
+}
+
+/** The origin's storage quota is used up. The write was rolled back, and earlier ones are safe. */
+export class StorageQuotaExceeded extends DatabaseFailed {
+  override readonly name = "StorageQuotaExceeded"
+}
+
+/** The tab that held a shared database went away during a statement or a transaction. */
+export class SharedDatabaseFailover extends DatabaseFailed {
+  override readonly name = "SharedDatabaseFailover"
+}
+
+/** No tab answered for a shared database. */
+export class SharedDatabaseUnavailable extends DatabaseFailed {
+  override readonly name = "SharedDatabaseUnavailable"
+}
