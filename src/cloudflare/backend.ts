@@ -1,0 +1,93 @@
+import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
+import type { Address } from "../domain/address.ts"
+import {
+  DatabaseFailed,
+  EnqueueOutcomeUnknown,
+  InvalidPayload,
+  type SolidObjectsError,
+  UnsupportedCapability,
+} from "../domain/errors.ts"
+import { summarize } from "../domain/failure.ts"
+import { checkOptions, rule } from "../domain/options.ts"
+import type { ObjectId, ObjectNamespace } from "../drivers/durableObject/platform.ts"
+import { DATABASE_DEADLINE } from "../engine/lookups.ts"
+import { identityKey } from "../protocol/frames.ts"
+import type { RemoteReply } from "../remote/calls.ts"
+import { valueOf } from "../remote/client.ts"
+import { DEFAULT_TIMEOUT } from "../services/ActorClient.ts"
+import type { ActorHost, ObjectCall } from "./calls.ts"
+
+/** Where actors live. */
+export interface DurableObjectsBackend {
+  /** The binding of the class that hosts the actors. */
+  readonly namespace: ObjectNamespace
+  /** The binding of the class that holds WebSockets. Only realtime needs it. */
+  readonly sessions?: ObjectNamespace | undefined
+}
+
+const aNamespace = rule("a Durable Object binding, such as env.ACTORS", (value) =>
+  Predicate.hasProperty(value, "idFromName"),
+)
+
+export const aBackend = rule("what durableObjects({ namespace }) returns", (value) =>
+  Predicate.hasProperty(value, "namespace"),
+)
+
+/** Names the bindings that actors and their WebSockets live in. */
+export function durableObjects(bindings: DurableObjectsBackend): DurableObjectsBackend {
+  checkOptions("durableObjects", bindings, { namespace: aNamespace, sessions: aNamespace }, ["namespace"])
+  return Object.freeze({ ...bindings })
+}
+
+/** The object of one identity. Its name is the JSON of the type and the id, which no other identity shares. */
+export const objectIdOf = ({ namespace }: DurableObjectsBackend, address: Address): ObjectId =>
+  namespace.idFromName(identityKey(address))
+
+export const withoutSessions = (): UnsupportedCapability =>
+  new UnsupportedCapability("Realtime needs a session host. Pass its binding: durableObjects({ namespace, sessions }).")
+
+/** The object keeps a call's deadline. This much later, the object itself counts as silent. */
+const GRACE = 3_000
+
+const patienceFor = (call: ObjectCall): number =>
+  GRACE +
+  (call.method === "call" || call.method === "wait"
+    ? (call.options.timeoutMilliseconds ?? DEFAULT_TIMEOUT)
+    : DATABASE_DEADLINE)
+
+function unanswered(call: ObjectCall, cause: unknown): SolidObjectsError {
+  const { name, message } = summarize(cause)
+  if (name === "DataCloneError")
+    return new InvalidPayload("The authorization context and the options must be plain data, to travel by RPC.", {
+      cause,
+    })
+  if (!("requestId" in call))
+    return new DatabaseFailed(`The actor's Durable Object did not answer: ${message}`, { cause })
+  return new EnqueueOutcomeUnknown({ ...call.address, operation: call.operation, requestId: call.requestId }, { cause })
+}
+
+/** Takes a call to its actor's object. */
+export const carryTo =
+  (backend: DurableObjectsBackend) =>
+  (call: ObjectCall): Effect.Effect<RemoteReply, SolidObjectsError> => {
+    const { address } = call
+    if (!address) {
+      const cure = "Use the reference of the actor that it was sent to: reference.findBy({ requestId })."
+      return Effect.fail(new UnsupportedCapability(`Durable Objects cannot be searched for a request id. ${cure}`))
+    }
+    return Effect.tryPromise({
+      // A stub belongs to one request, and is broken for good once its object has been reset.
+      try: () => (backend.namespace.get(objectIdOf(backend, address)) as ActorHost).serve(call) as Promise<RemoteReply>,
+      catch: (cause) => unanswered(call, cause),
+    }).pipe(
+      Effect.timeoutOrElse({
+        duration: patienceFor(call),
+        orElse: () => Effect.fail(unanswered(call, new Error("The deadline passed."))),
+      }),
+    )
+  }
+
+/** The same, with the value or the error that the object gave. */
+export const ask = <A, E = unknown>(backend: DurableObjectsBackend, call: ObjectCall): Effect.Effect<A, E> =>
+  Effect.flatMap(carryTo(backend)(call), valueOf) as Effect.Effect<A, E>

@@ -1,0 +1,8 @@
+export type { ObjectClass, ObjectNamespace } from "../drivers/durableObject/platform.ts"
+export * from "../runtime/effectApi.ts"
+export type { ActorAdministration, ActorAdministrationOptions, ActorListOptions } from "./administration.ts"
+export type { DurableObjectsBackend } from "./backend.ts"
+export type { ActorHost, SessionHost } from "./calls.ts"
+export type { SessionRequest } from "./sessionHost.ts"
+export * as SolidObjects from "./SolidObjects.ts"
+export type { WebSocketOptions } from "./webSocket.ts"
