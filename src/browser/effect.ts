@@ -1,0 +1,5 @@
+export * from "../runtime/effectApi.ts"
+export * as SolidObjects from "./layers/SolidObjects.ts"
+export * as SqliteWasm from "./layers/SqliteWasm.ts"
+export * as Tabs from "./layers/Tabs.ts"
+export { TabInvocationFailed, TabInvocationTimeout } from "./tabs/errors.ts"

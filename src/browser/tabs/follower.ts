@@ -1,0 +1,122 @@
+import * as Effect from "effect/Effect"
+import * as Stream from "effect/Stream"
+import type { SubscribeError } from "../../actor/Subscriptions.ts"
+import { InvalidPayload, RuntimeClosed } from "../../domain/errors.ts"
+import { parseFrozen } from "../../domain/json.ts"
+import { aFunction } from "../../domain/options.ts"
+import { openLink, type Unanswered, whyUnanswered } from "../../drivers/tabs/link.ts"
+import { holdLock } from "../../drivers/tabs/webLocks.ts"
+import { RevisionFence } from "../../protocol/fence.ts"
+import { parseRealtimeEnvelope, type RealtimeEnvelope } from "../../protocol/frames.ts"
+import { isBody, type TabBody } from "../../protocol/tabFrames.ts"
+import type { SubscribeOptions } from "../../realtime/Realtime.ts"
+import type { RemoteCall, RemoteReply } from "../../remote/calls.ts"
+import type { Carry } from "../../remote/client.ts"
+import { decodeFailure } from "../../remote/failures.ts"
+import { DEFAULT_TIMEOUT } from "../../services/ActorClient.ts"
+import { TabInvocationFailed, TabInvocationTimeout } from "./errors.ts"
+import { hostChannel, keyOf, storesMessage, subscriberLock } from "./requests.ts"
+
+/** Options of a tab's way to the leader. */
+export interface TabClientOptions {
+  /** The name that the tab hosts were started under. */
+  readonly name: string
+  /**
+   * Starts this tab's worker. The client ends the worker when the browser freezes or leaves the page, so that another
+   * tab can lead, and starts it again when the page comes back.
+   */
+  readonly startWorker?: (() => Pick<Worker, "terminate">) | undefined
+}
+
+export const clientRules = { startWorker: aFunction }
+
+/** A leader's own timeout says more than ours, and gets this long to arrive. */
+const GRACE = 1_000
+
+const keepWorker = Effect.fnUntraced(function* (start: NonNullable<TabClientOptions["startWorker"]>) {
+  let worker: ReturnType<typeof start> | undefined = start()
+  const resume = () => void (worker ??= start())
+  const suspend = () => (worker?.terminate(), void (worker = undefined))
+  const listening = new AbortController()
+  const { signal } = listening
+  document.addEventListener("freeze", suspend, { signal })
+  document.addEventListener("resume", resume, { signal })
+  addEventListener("pagehide", suspend, { signal })
+  addEventListener("pageshow", resume, { signal })
+  yield* Effect.addFinalizer(() => Effect.sync(() => (listening.abort(), suspend())))
+})
+
+const isReply = (body: TabBody): body is RemoteReply =>
+  body._tag === "Success" || ((body._tag === "Failure" || body._tag === "Defect") && isBody(body.error))
+
+const checkReply = (body: TabBody) =>
+  isReply(body) ? Effect.succeed(body) : Effect.fail(new InvalidPayload("The leading tab sent a malformed reply."))
+
+/** Refuses now what `postMessage` would throw on later. */
+const checkCloneable = (authorizationContext: unknown) =>
+  authorizationContext === undefined
+    ? Effect.void
+    : Effect.try({
+        try: () => void structuredClone(authorizationContext),
+        catch: (cause) =>
+          new InvalidPayload("An authorizationContext that goes to another tab must be plain data.", { cause }),
+      })
+
+function explain(error: Unanswered, call: RemoteCall, timeout: number) {
+  if (error.reason === "closed") return new RuntimeClosed("This tab client is closed. A call in flight may still run.")
+  if (error.reason === "failover") {
+    const message = "The leader went away during a destroy, which may or may not have happened. Check, then try again."
+    return new TabInvocationFailed({ name: "LeaderChanged", message })
+  }
+  const text = `No leader answered within ${timeout} ms. ${whyUnanswered(error)}`
+  if (!storesMessage(call)) return new TabInvocationTimeout(text, { requestId: undefined, idempotencyKey: undefined })
+  const details = { requestId: call.requestId, idempotencyKey: keyOf(call) }
+  return new TabInvocationTimeout(`${text} The message may still run: repeat it under details.idempotencyKey.`, details)
+}
+
+/** Calls and subscriptions that go to whichever tab leads, until the scope closes. */
+export const followLeader = Effect.fnUntraced(function* (options: TabClientOptions, defaultTimeout = DEFAULT_TIMEOUT) {
+  const link = yield* openLink(hostChannel(options.name))
+  if (options.startWorker) yield* keepWorker(options.startWorker)
+
+  const carry: Carry = (call) => {
+    const { authorizationContext, timeoutMilliseconds = defaultTimeout } = call.options
+    const asked = link.ask(
+      { ...call, options: { ...call.options, timeoutMilliseconds } },
+      // A second destroy could remove an actor that was made after the first.
+      { isRepeatable: call.method !== "destroy", timeoutMilliseconds: timeoutMilliseconds + GRACE },
+    )
+    return Effect.andThen(checkCloneable(authorizationContext), asked).pipe(
+      Effect.catchTag("Unanswered", (error) => explain(error, call, timeoutMilliseconds)),
+      Effect.flatMap(checkReply),
+    )
+  }
+
+  const subscribe = Effect.fnUntraced(function* ({
+    actorType,
+    actorId,
+    payloads,
+    authorizationContext,
+  }: SubscribeOptions) {
+    const subscriptionId = crypto.randomUUID()
+    yield* checkCloneable(authorizationContext)
+    yield* Effect.orDie(holdLock(subscriberLock(subscriptionId)))
+    const pull = { method: "pull", subscriptionId, actorType, actorId, payloads, authorizationContext }
+    // A new leader replays what the last one may have sent.
+    const fence = new RevisionFence()
+    const isNews = (frame: RealtimeEnvelope) => fence.admit(frame, frame.kind === "payload" ? frame.name : undefined)
+    const next = Effect.gen(function* () {
+      const reply = yield* checkReply(yield* link.ask(pull, { isRepeatable: true, timeoutMilliseconds: Infinity }))
+      if (reply._tag !== "Success") return yield* Effect.fail(decodeFailure(reply.error) as SubscribeError)
+      return (reply.value as Array<string>).map((text) => parseRealtimeEnvelope(parseFrozen(text))).filter(isNews)
+    })
+    return Stream.catchTag(Stream.fromIterableEffectRepeat(next), "Unanswered", () => Stream.empty)
+  })
+
+  return {
+    carry,
+    /** The committed projection, then every change, through any number of leaders. It ends with the scope. */
+    follow: (request: SubscribeOptions): Stream.Stream<RealtimeEnvelope, SubscribeError> =>
+      Stream.unwrap(subscribe(request)),
+  }
+})

@@ -1,0 +1,61 @@
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import * as FiberMap from "effect/FiberMap"
+import * as Schedule from "effect/Schedule"
+import type { Scope } from "effect/Scope"
+import { isSqlError } from "effect/sql/SqlError"
+import type { TabBody, TabMessage } from "../../protocol/tabFrames.ts"
+import { openTabChannel } from "./channel.ts"
+import { holdLock } from "./webLocks.ts"
+
+/** Answers another tab. `undefined` sends no reply. */
+export type Answer = (request: TabBody, requestId: string) => Effect.Effect<TabBody | undefined>
+
+/** What a tab does once it is elected, and who hears how that goes. */
+export interface Candidate<R> {
+  readonly name: string
+  /** What it acquires is released before the next leader starts. */
+  readonly start: Effect.Effect<Answer, unknown, Scope | R>
+  /** Runs once other tabs are being answered. If it fails, the tab steps down. */
+  readonly leading?: Effect.Effect<void, unknown, Scope | R>
+  readonly failed: (error: unknown) => Effect.Effect<void>
+}
+
+const retries = Schedule.min([Schedule.exponential(50), Schedule.spaced("2 seconds")])
+
+const answerAll = Effect.fnUntraced(function* (name: string, answer: Answer) {
+  const leaderId = crypto.randomUUID()
+  const run = yield* FiberMap.makeRuntime<never, string>()
+  // The channel closes first, so a leader that is stopping says nothing, and its requests go to the next one.
+  const post: (message: TabMessage) => void = yield* openTabChannel(name, (message) => {
+    if (message.kind !== "invoke" && message.kind !== "leader-wanted") return
+    if (message.kind === "leader-wanted" || message.leaderId !== leaderId)
+      return post({ kind: "leader-online", leaderId })
+    const { request, requestId } = message
+    const reply = (body: TabBody | undefined) => body && post({ kind: "result", requestId, reply: body })
+    run(requestId, Effect.map(answer(request, requestId), reply), { onlyIfMissing: true })
+  })
+  post({ kind: "leader-online", leaderId })
+})
+
+const announceFailure = Effect.fnUntraced(function* (name: string, thrown: unknown) {
+  const error = isSqlError(thrown) ? thrown.reason.cause : thrown
+  const summary = error instanceof Error ? error : new Error(String(error))
+  const post = yield* openTabChannel(name, () => {})
+  post({ kind: "leader-failed", name: summary.name, message: summary.message })
+}, Effect.scoped)
+
+/** Waits to be the one leader of this name, and leads until interrupted. After a failure, other tabs get their turn first. */
+export const campaign = <R>({ name, start, leading, failed }: Candidate<R>) =>
+  Effect.gen(function* () {
+    yield* holdLock(`leader:${name}`)
+    yield* answerAll(name, yield* start)
+    if (leading) yield* leading
+    return yield* Effect.never
+  }).pipe(
+    Effect.scoped,
+    Effect.sandbox,
+    Effect.tapError((cause) => Effect.andThen(announceFailure(name, Cause.squash(cause)), failed(Cause.squash(cause)))),
+    Effect.retry(retries),
+    Effect.orDie,
+  )
