@@ -32,8 +32,10 @@ async function pagesOf({ deadLetters }) {
 async function timePage(dashboard, path) {
   const times = []
   for (let run = 0; run < RUNS; run++) {
+    // A process's first Request loads fetch, which is not the dashboard's time.
+    const request = new Request(`http://localhost${path}`)
     const start = performance.now()
-    const response = await dashboard.fetch(new Request(`http://localhost${path}`))
+    const response = await dashboard.fetch(request)
     await response.text()
     times.push(performance.now() - start)
     if (response.status >= 400) throw new Error(`${path} answered ${response.status}.`)

@@ -1,10 +1,3 @@
-import type { DeadKind } from "../admin/audit.ts"
-import type { DeadLetters, DeadRows } from "../admin/deadLetters.ts"
-
-/** The part of administration that holds dead work of one kind. */
-export const deadWork = (deadLetters: DeadLetters, kind: DeadKind): DeadLetters | DeadRows =>
-  kind === "message" ? deadLetters : deadLetters[`${kind}s`]
-
 /** A list that continues from its last id, in the shape of a page. */
 export const asPage =
   (limit: number) =>

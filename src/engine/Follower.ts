@@ -1,6 +1,7 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import type { Draft } from "../domain/draft.ts"
 import { isHeldByAnother } from "../domain/records.ts"
 import { DatabaseClock } from "../services/DatabaseClock.ts"
 import { Polling } from "../services/Polling.ts"
@@ -59,7 +60,9 @@ const make = Effect.gen(function* () {
 
   return {
     /** Reads the slot again at the next wake-up, when its head is ready, or after a wait that grows with its age. */
-    follow(slot: Slot, readyAt: number | undefined): void {
+    follow(slot: Slot, draft: Draft): void {
+      // A head that fell due while the draft was being written is due now.
+      const readyAt = draft.readyAt() ?? 0
       const now = clock.nowUnsafe()
       const row = slot.row!
       const waited = now - slot.usedAt
@@ -67,7 +70,7 @@ const make = Effect.gen(function* () {
       if (heldElsewhere && waited > SUSPICION) reaper.suspect()
       const at = Math.min(
         polls ? now + Math.min(Math.max(waited / 2, FIRST_POLL), settings.syncPollingIntervalMilliseconds) : Infinity,
-        heldElsewhere ? row.leaseExpiresAt! : readyAt !== undefined && readyAt > now ? readyAt : Infinity,
+        heldElsewhere ? row.leaseExpiresAt! : readyAt > draft.now ? readyAt : Infinity,
       )
       const wasEmpty = followed.size === 0
       followed.set(slot, at)

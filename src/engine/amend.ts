@@ -3,7 +3,7 @@ import * as Semaphore from "effect/Semaphore"
 import type { SqlError } from "effect/sql/SqlError"
 import type { Address } from "../domain/address.ts"
 import { Draft } from "../domain/draft.ts"
-import type { IdempotencyConflict, MailboxFull } from "../domain/errors.ts"
+import { type IdempotencyConflict, MailboxFull } from "../domain/errors.ts"
 import { type Envelope, type InstanceRow, type MessageRow, unstoredInstance } from "../domain/records.ts"
 import { Database, type Session } from "../services/Database.ts"
 import { DatabaseClock } from "../services/DatabaseClock.ts"
@@ -13,7 +13,7 @@ import { WakeUp } from "../services/WakeUp.ts"
 import { lockOrCreateInstance, writeDrafts } from "../store/drafts.ts"
 import { readInstance } from "../store/instances.ts"
 import { readKeyedMessages } from "../store/messages.ts"
-import { aboutMessage } from "./report.ts"
+import { aboutMessage, aboutRefusal } from "./report.ts"
 import { Slots } from "./Slots.ts"
 
 const writers = new WeakMap<object, Semaphore.Semaphore>()
@@ -74,6 +74,7 @@ export const makeAmend = Effect.gen(function* () {
       for (const each of earlier) draft.remember(each)
       return draft.enqueue(envelope, settings.maxMailboxLength)
     })
+    if (message instanceof MailboxFull) events.emit?.("mailbox.full", aboutRefusal(row, envelope))
     return message instanceof Error ? yield* message : message
   })
 

@@ -15,6 +15,11 @@ export const aboutActor = (actor: Address & { readonly id?: string }, instanceId
   instanceId: instanceId ?? null,
 })
 
+export const aboutRefusal = (
+  { actorType, actorId }: Address,
+  { operation }: { readonly operation: string },
+): EventAttributes => ({ actorType, actorId, operation })
+
 export const aboutMessage = (message: MessageRow, attempt = message.attempts): EventAttributes => ({
   ...aboutActor(message, message.instanceId),
   messageId: message.id,

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import { ActivationFailed, ActorDestroyed, UnsupportedDatabase } from "../domain/errors.ts"
+import { ActivationFailed, ActorDestroyed, MailboxFull, UnsupportedDatabase } from "../domain/errors.ts"
 import { commitActionsOf } from "../domain/outcome.ts"
 import { mailboxLength, type MessageRow } from "../domain/records.ts"
 import { overriding } from "../domain/retry.ts"
@@ -13,7 +13,7 @@ import { databaseFailed, type FailureKind, kindOf, sqlErrorIn } from "../store/f
 import { Follower } from "./Follower.ts"
 import { hasCommitActions, type Job, type Plan } from "./job.ts"
 import type { Planner } from "./planner.ts"
-import { aboutActor, aboutMessage, reportCommit } from "./report.ts"
+import { aboutActor, aboutMessage, aboutRefusal, reportCommit } from "./report.ts"
 import type { Slot, Ticket } from "./slot.ts"
 import { Slots } from "./Slots.ts"
 import { Turns } from "./Turns.ts"
@@ -54,6 +54,7 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
   function answerTicket(slot: Slot, replies: News["replies"], ticket: Ticket, answer: MessageRow | Error): void {
     slots.removeTicket(slot, ticket)
     ticket.phase = answer instanceof Error ? "refused" : "stored"
+    if (answer instanceof MailboxFull) events.emit?.("mailbox.full", aboutRefusal(slot, ticket.envelope))
     if (!(answer instanceof Error)) {
       ticket.message = answer
       if (ticket.waits && answer.status === "ready" && !ticket.withdrawn) return slot.addWaiter(ticket, answer)
@@ -195,7 +196,7 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
     }
     const resumes = (plan.yields || released) && slot.hasWaiters
     if (plan.continues || resumes || slot.tickets.size > 0 || slot.hasDeliveries) slot.dirtiedInFlight = true
-    else if (slot.hasWaiters && !slot.claim && !slot.leaving) follower.follow(slot, draft.readyAt())
+    else if (slot.hasWaiters && !slot.claim && !slot.leaving) follower.follow(slot, draft)
   }
 
   /** Puts a job's tickets back in their queue. `inDoubt` says that its write may have landed. */

@@ -1,15 +1,14 @@
 import * as Effect from "effect/Effect"
 import * as HttpServerRequest from "effect/http/HttpServerRequest"
 import * as Logger from "effect/Logger"
-import * as Predicate from "effect/Predicate"
-import { aFunction, anything, checkOptions, rule } from "../domain/options.ts"
+import { aFunction, checkOptions } from "../domain/options.ts"
 import { TRANSMIT_EFFECT } from "../domain/outcome.ts"
 import type { TransmitEnvelope } from "../protocol/transmit.ts"
-import { type CheckedEnvelope, checkEnvelope, messageOf } from "../transmit/envelope.ts"
+import type { CheckedEnvelope } from "../transmit/envelope.ts"
 import { ingest, type IngestLimits, ingestRules, type TransmitVerdict } from "../transmit/ingest.ts"
 import { envelopeOf, type FetchDeliveryOptions, postEnvelopes, transmitAttempts } from "../transmit/sender.ts"
-import type { MessageReference } from "./MessageReference.ts"
 import { loggerOf } from "./options.ts"
+import { aRuntime, type Receiver, receiveTransmitEnvelope, runtimeRule } from "./receiveTransmit.ts"
 import type { SolidObjectsRuntime } from "./runtime.ts"
 
 export { TRANSMIT_EFFECT } from "../domain/outcome.ts"
@@ -17,15 +16,10 @@ export type { TransmitEnvelope } from "../protocol/transmit.ts"
 export type { CheckedEnvelope } from "../transmit/envelope.ts"
 export type { TransmitVerdict } from "../transmit/ingest.ts"
 export { type FetchDeliveryOptions, TransmitRefused } from "../transmit/sender.ts"
+export { receiveTransmitEnvelope } from "./receiveTransmit.ts"
 
 /** Takes one envelope to the server. Returning is success, a `NonRetryableError` is final, and any other error retries. */
 export type Deliver = (envelope: TransmitEnvelope, context: { readonly signal: AbortSignal }) => unknown
-
-type Receiver = Pick<SolidObjectsRuntime, "enqueueInternalMessage">
-
-const aRuntime = (method: keyof SolidObjectsRuntime) =>
-  rule("a runtime", (value) => Predicate.hasProperty(value, method))
-const runtimeRule = { runtime: aRuntime("enqueueInternalMessage") }
 
 /** Lets this runtime deliver what `this.transmit()` staged, in order for each actor. */
 export function registerTransmit(options: {
@@ -50,15 +44,6 @@ export function deliverOverFetch(options: FetchDeliveryOptions): Deliver {
   return (envelope, context) => post(envelope, context?.signal)
 }
 
-/** Stores an envelope's message, once however often it comes. It asks no policy: authorize the envelope first. */
-export async function receiveTransmitEnvelope(options: {
-  readonly runtime: Receiver
-  readonly envelope: unknown
-}): Promise<MessageReference> {
-  checkOptions("receiveTransmitEnvelope", options, { ...runtimeRule, envelope: anything }, ["runtime"])
-  return options.runtime.enqueueInternalMessage(messageOf(checkEnvelope(options.envelope)))
-}
-
 /** Options of {@link createTransmitHandler}. */
 export interface TransmitHandlerOptions extends IngestLimits {
   readonly runtime: Receiver
@@ -80,6 +65,6 @@ export function createTransmitHandler(options: TransmitHandlerOptions): (request
     ingest(HttpServerRequest.fromWeb(request), {
       maxBodyBytes,
       authorize: authorize && ((envelope) => attempt(() => authorize(envelope, request))),
-      receive: (envelope) => attempt(() => runtime.enqueueInternalMessage(messageOf(envelope))),
+      receive: (envelope) => attempt(() => receiveTransmitEnvelope({ runtime, envelope })),
     }).pipe(Effect.provideService(Logger.CurrentLoggers, loggers), Effect.runPromise)
 }

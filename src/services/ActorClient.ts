@@ -5,7 +5,9 @@ import type { MessageOptions } from "../domain/envelope.ts"
 import type * as Errors from "../domain/errors.ts"
 import type { Alarm, InstanceRow, MessageRow } from "../domain/records.ts"
 
+/** Who is asking. */
 export interface AccessOptions {
+  /** Handed to the authorization policy as it is. */
   readonly authorizationContext?: unknown
 }
 
@@ -76,8 +78,10 @@ export type WaitError<Reference = MessageHandle> =
   | Errors.ActorDestroyed
   | Errors.ActivationFailed
 
+/** Why a call, which sends a message and waits for it, gave no result. */
 export type CallError<Reference = MessageHandle> = SendError | WaitError<Reference> | Errors.SyncEnqueueTimeout
 
+/** Why a read of an actor or a message gave no answer. */
 export type ReadError = UnavailableError | Errors.Unauthorized
 
 export const DEFAULT_TIMEOUT = 5_000

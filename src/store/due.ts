@@ -66,7 +66,7 @@ export const findDueDeliveries = (session: Session, look: Look): Effect.Effect<D
   find(session, "deliveries", "due_at", ["1 = 1", []], look)
 
 /** The values of one column among rows that have been due since `before`, other than the known ones. */
-const findOthers =
+export const findOthers =
   (table: string, column: string, isDue: string) =>
   (session: Session, known: ReadonlyArray<string>, before: number): Effect.Effect<Array<string>, SqlError> =>
     Effect.map(

@@ -218,6 +218,7 @@ behaviour("messages", (it) => {
       expect(error).toBeInstanceOf(MailboxFull)
       expect(error.message).toContain("maxMailboxLength")
     }
+    expect(world.named("mailbox.full", { operation: "write" })).toHaveLength(2)
     expect((await book.send.write({}, { idempotencyKey: "k" })).id).toBe(first.id)
     expect(await world.rows("messages")).toHaveLength(5)
   })

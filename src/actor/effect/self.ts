@@ -168,7 +168,8 @@ export class TurnSelf {
     this.#turn.commitAction(action.name, action.payload.encode(payload))
   }
 
-  sendTo({ actorType, contract }: Addressable<unknown>, id: string | number, given?: DeliveryOptions): unknown {
+  sendTo(actor: Addressable<unknown>, id: string | number, given?: DeliveryOptions): unknown {
+    const { actorType, contract } = actor
     const target = { actorType, actorId: checkId("An actor id", id) }
     const options = engineOptions("sendTo", given, deliveryRules)
     return staging(contract, (name, args) => this.#turn.send(target, name, args, options))
