@@ -36,7 +36,7 @@ const INSTALL_TIMEOUT = 400_000
 const OWN_DRIVERS = {
   "@effect/sql-sqlite-do": /cloudflare$/,
   "@effect/sql-sqlite-wasm": /wasm$|effect\/browser$/,
-  "@effect/wa-sqlite": /wasm$|effect\/browser$/,
+  "@effect/wa-sqlite": /wasm$|browser\/host$|effect\/browser$/,
 }
 const optionalPeers = Object.keys(manifest.peerDependenciesMeta)
 const isFromHost = (id: string) => isBuiltin(id) || id.startsWith("cloudflare:")
