@@ -33,11 +33,7 @@ const full = join(folder, "full")
 
 const INSTALL_TIMEOUT = 400_000
 /** The entry points outside Node that may need each driver. */
-const OWN_DRIVERS = {
-  "@effect/sql-sqlite-do": /cloudflare$/,
-  "@effect/sql-sqlite-wasm": /wasm$|effect\/browser$/,
-  "@effect/wa-sqlite": /wasm$|browser\/host$|effect\/browser$/,
-}
+const OWN_DRIVERS = { "@effect/wa-sqlite": /wasm$|host$|effect\/browser$/ }
 const optionalPeers = Object.keys(manifest.peerDependenciesMeta)
 const isFromHost = (id: string) => isBuiltin(id) || id.startsWith("cloudflare:")
 const nodeNames = namesFor("node", "any")
