@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { AccessOptions } from "../services/ActorClient.ts"
-import { oldestPendingEffect, type Sample, sampleQueues } from "../store/admin/backlog.ts"
+import { countReadyMessages, oldestPendingEffect, type Sample, sampleQueues } from "../store/admin/backlog.ts"
 import { countDead } from "../store/admin/deadWork.ts"
 import { ageOf, type Answer, makeAccess } from "./access.ts"
 import { MAX_COUNT } from "./paging.ts"
@@ -64,11 +64,13 @@ export const makeStats = Effect.gen(function* () {
     Effect.fnUntraced(function* (session, now) {
       const queues = yield* sampleQueues(session, now, MAX_COUNT)
       const { ready, deliveries, dueReminders } = queues
+      // Each ready actor has a message, so a backlog that fills the count needs no adding up.
+      const readyMessages = ready.count === MAX_COUNT ? MAX_COUNT : yield* countReadyMessages(session, now, MAX_COUNT)
       const stats: Stats = {
         cap: MAX_COUNT,
         mailboxes: {
           readyActors: ready.count,
-          readyMessages: Math.min(ready.weight, MAX_COUNT),
+          readyMessages: Math.min(readyMessages, MAX_COUNT),
           claimed: queues.running.count,
           delayedActors: queues.later.count,
           oldestReadyAgeMilliseconds: ageOf(ready.oldest, now),

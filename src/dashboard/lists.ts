@@ -5,7 +5,7 @@ import { linkButton, live, table } from "./parts.ts"
 import type { Query, Visit } from "./route.ts"
 
 /** This page with some parameters changed, from its first row. */
-export const varied = ({ path, here, query }: Visit, change: Query): string =>
+const varied = ({ path, here, query }: Visit, change: Query): string =>
   path(here, { ...Object.fromEntries(query), cursor: undefined, ...change })
 
 /** Links that set one parameter. `undefined` among the choices stands for all. */

@@ -72,6 +72,14 @@ describe.for(families)("11,000 actors on %s", (family) => {
     expect(last.nextCursor).toBeUndefined()
   })
 
+  it("ready messages are added up, as far as 10,000", async () => {
+    const mailboxes = async () => (await admin(({ stats }) => stats())).mailboxes
+    await execute("UPDATE solid_objects_instances SET done_sequence = 7 WHERE due_at IS NOT NULL")
+    expect(await mailboxes()).toMatchObject({ readyActors: 1_100, readyMessages: 3_300 })
+    await execute("UPDATE solid_objects_instances SET done_sequence = 9, due_at = 1")
+    expect(await mailboxes()).toMatchObject({ readyActors: 10_000, readyMessages: 10_000 })
+  })
+
   it("a redrive counts no more than 10,000 of what remains", async () => {
     await execute("UPDATE solid_objects_effects SET status = 'dead', due_at = 1")
     expect((await admin(({ deadLetters }) => deadLetters.effects.redrive())).remaining).toBe(10_000)

@@ -50,7 +50,7 @@ describe.for(families)("30,000 messages on %s", (family) => {
   })
 
   it("stop the charts' count at its limit, and say so", async () => {
-    expect(await ada.text("/?range=24h")).toMatch(/ 25,000 in .*Counting stopped at the newest 25,000/)
+    expect(await ada.text("/?range=24h")).toMatch(/ 10,000 in .*Counting stopped at the newest 10,000/)
     expect(await ada.text("/?range=10m")).not.toContain("Counting stopped")
   })
 })

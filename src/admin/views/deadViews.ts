@@ -11,7 +11,7 @@ import { byId, byPosition, type Listing, offsetOf, PAGE_SIZE } from "./listing.t
 import { idIn } from "./workViews.ts"
 
 /** How many dead rows are sorted into groups. */
-export const GROUPED_ROWS = 1_000
+const GROUPED_ROWS = 1_000
 
 export interface DeadLine extends Address {
   readonly id: string

@@ -1,8 +1,8 @@
 import * as Effect from "effect/Effect"
 import { countTraffic } from "../../store/admin/browseWork.ts"
 import { makeAccess } from "../access.ts"
+import { MAX_COUNT } from "../paging.ts"
 
-export const TRAFFIC_LIMIT = 25_000
 const STEPS = 60
 
 /** The messages that arrived in one step of time, by what has become of them. */
@@ -34,7 +34,7 @@ export const makeTraffic = Effect.map(
         Effect.fnUntraced(function* (session, now) {
           const width = Math.round((minutes * 60_000) / STEPS)
           const since = now - (now % width) - (STEPS - 1) * width
-          const rows = yield* countTraffic(session, since, width, TRAFFIC_LIMIT)
+          const rows = yield* countTraffic(session, since, width, MAX_COUNT)
           const byStart = Map.groupBy(rows, ({ start }) => Number(start))
           const steps = Array.from({ length: STEPS }, (_, index): TrafficStep => {
             const start = since + index * width
@@ -48,7 +48,7 @@ export const makeTraffic = Effect.map(
             return { start, ...counts, meanMilliseconds: finished === 0 ? null : Math.max(0, elapsed) / finished }
           })
           const counted = rows.reduce((sum, { count }) => sum + Number(count), 0)
-          const cappedAt = counted < TRAFFIC_LIMIT ? undefined : Math.min(...byStart.keys())
+          const cappedAt = counted < MAX_COUNT ? undefined : Math.min(...byStart.keys())
           const from = cappedAt === undefined ? since : Math.min(...rows.map(({ earliest }) => Number(earliest)))
           const countedMilliseconds = Math.max(1, now - from)
           const traffic: Traffic = { stepMilliseconds: width, steps, cappedAt, countedMilliseconds }

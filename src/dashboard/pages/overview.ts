@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
+import { MAX_COUNT } from "../../admin/paging.ts"
 import type { Stats } from "../../admin/stats.ts"
-import { type Traffic, TRAFFIC_LIMIT } from "../../admin/views/traffic.ts"
+import type { Traffic } from "../../admin/views/traffic.ts"
 import { latencyChart, legend, totalOf, volumeChart } from "../charts.ts"
 import { count, counted, duration } from "../format.ts"
 import { type Content, html } from "../html.ts"
@@ -130,7 +131,7 @@ const overview = Effect.fnUntraced(function* (visit: Visit) {
   })
   const capped =
     traffic.cappedAt !== undefined &&
-    html`<footer>Counting stopped at the newest ${count(TRAFFIC_LIMIT)} messages. The shaded time is left out.</footer>`
+    html`<footer>Counting stopped at the newest ${count(MAX_COUNT)} messages. The shaded time is left out.</footer>`
   const system = facts({
     Database: familyNames[views.family],
     "Wake-up": wakeUp.adapter,

@@ -9,24 +9,20 @@ import { first, type Query } from "./query.ts"
 export interface Sample {
   readonly count: number
   readonly oldest: number | null
-  readonly weight: number
 }
 
 const sample = (session: Session, rows: string, parameters: ReadonlyArray<Parameter>): Query<Sample> =>
   Effect.map(
-    session.query<Sample>(
-      `SELECT COUNT(*) AS count, MIN(since) AS oldest, SUM(weight) AS weight FROM (${rows} LIMIT ?) sampled`,
-      parameters,
-    ),
-    ([row]) => ({ count: Number(row!.count), oldest: row!.oldest, weight: Number(row!.weight) }),
+    session.query<Sample>(`SELECT COUNT(*) AS count, MIN(since) AS oldest FROM (${rows} LIMIT ?) sampled`, parameters),
+    ([row]) => ({ count: Number(row!.count), oldest: row!.oldest }),
   )
 
 /** Each queue of the whole database. No sample reads more than `cap` rows. */
 export function sampleQueues(session: Session, now: number, cap: number) {
-  const queue = (table: string, time: string, where: string, parameters: ReadonlyArray<Parameter> = [], weight = "1") =>
+  const queue = (table: string, time: string, where: string, parameters: ReadonlyArray<Parameter> = []) =>
     sample(
       session,
-      `SELECT ${time} AS since, ${weight} AS weight FROM ${viaIndex(session.family, table, "due")}
+      `SELECT ${time} AS since FROM ${viaIndex(session.family, table, "due")}
        WHERE ${where} ORDER BY ${table === "effects" ? "name, " : ""}${time}`,
       [...parameters, cap],
     )
@@ -39,11 +35,11 @@ export function sampleQueues(session: Session, now: number, cap: number) {
     })
   }
   return Effect.all({
-    ready: queue("instances", "due_at", "due_at <= ?", [now], "last_sequence - done_sequence"),
+    ready: queue("instances", "due_at", "due_at <= ?", [now]),
     later: queue("instances", "due_at", "due_at > ? AND claimed = 0", [now]),
     running: sample(
       session,
-      `SELECT updated_at AS since, 1 AS weight FROM ${viaIndex(session.family, "instances", "held")}
+      `SELECT updated_at AS since FROM ${viaIndex(session.family, "instances", "held")}
        WHERE held_by IS NOT NULL AND claimed = 1 AND lease_expires_at > ?`,
       [now, cap],
     ),
@@ -55,6 +51,17 @@ export function sampleQueues(session: Session, now: number, cap: number) {
     pausedReminders: queue("reminders", "run_at", "status = 'paused'"),
   })
 }
+
+/** The unfinished messages of up to `cap` ready actors. Unlike a sample, it must read each actor's row. */
+export const countReadyMessages = (session: Session, now: number, cap: number): Query<number> =>
+  Effect.map(
+    session.query<{ total: number | null }>(
+      `SELECT SUM(waiting) AS total FROM (SELECT last_sequence - done_sequence AS waiting
+       FROM ${viaIndex(session.family, "instances", "due")} WHERE due_at <= ? ORDER BY due_at LIMIT ?) sampled`,
+      [now, cap],
+    ),
+    ([row]) => Number(row!.total),
+  )
 
 /** When the longest-waiting effect was due. The index is by name first, so this hops from name to name. */
 export const oldestPendingEffect = Effect.fnUntraced(function* (session: Session) {
@@ -75,11 +82,11 @@ export const oldestPendingEffect = Effect.fnUntraced(function* (session: Session
 /** The same for one actor. */
 export function sampleActor(session: Session, { id, doneSequence }: InstanceRow, cap: number) {
   const owned = (table: string, time: string, where: string, order: string, ...parameters: ReadonlyArray<Parameter>) =>
-    sample(
-      session,
-      `SELECT ${time} AS since, 1 AS weight FROM {${table}} WHERE instance_id = ? AND ${where} ORDER BY ${order}`,
-      [id, ...parameters, cap],
-    )
+    sample(session, `SELECT ${time} AS since FROM {${table}} WHERE instance_id = ? AND ${where} ORDER BY ${order}`, [
+      id,
+      ...parameters,
+      cap,
+    ])
   const outbox = (where: string) =>
     ["effects", "broadcasts"].map((table) => owned(table, "created_at", where, "sequence"))
   const unfinished = "status IN ('pending', 'processing')"

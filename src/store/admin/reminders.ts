@@ -1,8 +1,7 @@
-import * as Effect from "effect/Effect"
 import type { ReminderRow } from "../../domain/records.ts"
 import type { Session } from "../../services/Database.ts"
 import { dialects } from "../dialects/byFamily.ts"
-import { viaIndex } from "../due.ts"
+import { findOthers, viaIndex } from "../due.ts"
 import { reminders } from "../tables.ts"
 import { allOf, type Clause, first, ifGiven, type KeyPair, pastKey, type Query } from "./query.ts"
 
@@ -56,12 +55,4 @@ export const findFiredReminders = (
   )
 
 /** Actor types with a reminder that is due, other than the given ones. */
-export const findOtherReminderTypes = (session: Session, known: ReadonlyArray<string>, now: number) =>
-  Effect.map(
-    session.query<{ name: string }>(
-      `SELECT DISTINCT name FROM (SELECT actor_type AS name FROM ${viaIndex(session.family, "reminders", "due")}
-       WHERE status = 'scheduled' AND run_at <= ? AND actor_type NOT IN (?) LIMIT 1000) due`,
-      [now, ["", ...known]],
-    ),
-    (rows) => rows.map(({ name }) => name),
-  )
+export const findOtherReminderTypes = findOthers("reminders", "actor_type", "status = 'scheduled' AND run_at <= ?")
