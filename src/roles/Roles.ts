@@ -2,7 +2,6 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as Layer from "effect/Layer"
-import * as Schedule from "effect/Schedule"
 import * as Scope from "effect/Scope"
 import { Registry } from "../actor/Registry.ts"
 import { Presence } from "../engine/Presence.ts"
@@ -18,6 +17,7 @@ import { asDatabaseError } from "../store/failures.ts"
 import { makeActorWorker } from "./actorWorker.ts"
 import { makeBroadcastWorker } from "./broadcastWorker.ts"
 import { makeEffectWorker } from "./effectWorker.ts"
+import { makeLookout } from "./lookout.ts"
 import { makeMaintenance } from "./maintenance.ts"
 import { makePollLoop, type Role } from "./pollLoop.ts"
 import { makeReminderScheduler } from "./reminderScheduler.ts"
@@ -43,7 +43,8 @@ const make = Effect.gen(function* () {
   const reminders = yield* makeReminderScheduler
   const effects = yield* makeEffectWorker
   const broadcasts = yield* makeBroadcastWorker
-  const maintenance = yield* makeMaintenance
+  const lookout = yield* makeLookout
+  const maintenance = yield* makeMaintenance(lookout)
   const fork = Effect.runForkWith(yield* Effect.context())
   let areRunning = false
 
@@ -60,32 +61,28 @@ const make = Effect.gen(function* () {
     ] as const
   ).flatMap(([role, count]) => Array.from({ length: count }, () => role))
 
-  /** A chore that runs at the start and then at an interval; 0 turns it off. */
-  const every = (role: string, interval: number, chore: Effect.Effect<unknown, unknown>): ReadonlyArray<Loop> =>
-    interval > 0
-      ? [
-          [
-            role,
-            Effect.repeat(
-              abandonAfter(chore, Math.max(settings.leaseDurationMilliseconds, 30_000)),
-              Schedule.spaced(interval),
-            ),
-          ],
-        ]
-      : []
+  /** A chore that runs at the start, and again after each wait. */
+  const chore = (role: string, work: Effect.Effect<unknown, unknown>, wait: Effect.Effect<unknown>): Loop => [
+    role,
+    Effect.forever(Effect.andThen(abandonAfter(work, Math.max(settings.leaseDurationMilliseconds, 30_000)), wait)),
+  ]
 
+  const checkPeers = Effect.flatMap(watchman.checkPeers, (reaped) =>
+    reaped > 0 ? Effect.asVoid(actors.relay) : Effect.void,
+  )
+  // A process that is deaf to its peers must also notice when they have all gone.
+  const untilPeers = Effect.suspend(() => (slots.mode.deaf ? Effect.sleep(lookout.interval) : lookout.until("peers")))
+  const polledChores = [
+    ["Lookout", lookout.run] as const,
+    chore("Relay", actors.relay, Effect.andThen(Effect.sleep(4 * lookout.interval), lookout.until("deliveries"))),
+    chore("Watchman", checkPeers, untilPeers),
+    chore("UnservedWork", Effect.delay(watchman.reportUnserved, UNSERVED_AFTER), Effect.sleep("1 minute")),
+  ]
   const { deadProcessCleanupIntervalMilliseconds: cleanupInterval } = settings
-  const watchInterval = polls ? Math.min(settings.idlePollingIntervalMilliseconds, 1_000) : 0
   const loops: ReadonlyArray<Loop> = [
-    ...enabled.map((role): Loop => [role.name, poll(role)]),
-    ...every("Relay", 5 * watchInterval, actors.relay),
-    ...every(
-      "Watchman",
-      watchInterval,
-      Effect.flatMap(watchman.checkPeers, (reaped) => (reaped > 0 ? Effect.asVoid(actors.relay) : Effect.void)),
-    ),
-    ...every("ProcessCleanup", cleanupInterval, reaper.reapStale),
-    ...every("UnservedWork", polls ? 60_000 : 0, Effect.delay(watchman.reportUnserved, UNSERVED_AFTER)),
+    ...enabled.map((role): Loop => [role.name, poll(role, undefined, lookout)]),
+    ...(polls ? polledChores : []),
+    ...(cleanupInterval > 0 ? [chore("ProcessCleanup", reaper.reapStale, Effect.sleep(cleanupInterval))] : []),
     ...maintenance,
   ]
 

@@ -29,6 +29,7 @@ export const makeActorWorker = Effect.gen(function* () {
   const role: Role = {
     name: "Worker",
     wakesFor: "actors",
+    sign: "actors",
     longestWait: settings.leaseRenewalIntervalMilliseconds,
 
     pass: Effect.suspend(() => {

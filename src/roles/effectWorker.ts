@@ -149,6 +149,7 @@ export const makeEffectWorker = Effect.gen(function* () {
   const role: Role = {
     name: "EffectWorker",
     wakesFor: "effects",
+    sign: "effects",
     pass: Effect.map(claimAndStart(Infinity), ({ fibers, nextAt }): Pass => ({ count: fibers.length, nextAt })),
     runOnce: (all) =>
       Effect.flatMap(claimAndStart(all ? Infinity : 1), ({ fibers }) =>

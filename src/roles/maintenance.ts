@@ -8,14 +8,14 @@ import { Database } from "../services/Database.ts"
 import { DatabaseClock } from "../services/DatabaseClock.ts"
 import { Host } from "../services/Host.ts"
 import { Instrumentation } from "../services/Instrumentation.ts"
-import { Polling } from "../services/Polling.ts"
 import { Settings } from "../services/Settings.ts"
 import { WakeUp } from "../services/WakeUp.ts"
 import { errorOf } from "../store/failures.ts"
 import { hastenTransmits } from "../store/transmits.ts"
+import type { Lookout } from "./lookout.ts"
 
 /** The loops that run beside the roles: redrives, retention, and resuming transmits when the network returns. */
-export const makeMaintenance = Effect.gen(function* () {
+export const makeMaintenance = Effect.fnUntraced(function* (lookout: Lookout) {
   const settings = yield* Settings
   const events = yield* Instrumentation
   const database = yield* Database
@@ -24,7 +24,6 @@ export const makeMaintenance = Effect.gen(function* () {
   const { nextOnline } = yield* Host
   const redriver = yield* Redriver
   const { prune } = yield* makePruning
-  const idleWait = (yield* Polling) ? settings.idlePollingIntervalMilliseconds : Infinity
   const { retentionIntervalMilliseconds: interval } = settings
 
   // Instances are left out: removing a whole actor is always an operator's decision.
@@ -45,7 +44,7 @@ export const makeMaintenance = Effect.gen(function* () {
 
   const redrive = Effect.gen(function* () {
     const started = redriver.nextStart()
-    if ((yield* redriver.pass) === 0) yield* Effect.timeoutOption(started, idleWait)
+    if ((yield* redriver.pass) === 0) yield* Effect.raceFirst(started, lookout.until("redrives"))
     else yield* Effect.sleep(Math.max(settings.redriveBatchPauseMilliseconds, 1))
   })
 

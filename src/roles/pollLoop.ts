@@ -8,6 +8,8 @@ import { Instrumentation } from "../services/Instrumentation.ts"
 import { Polling } from "../services/Polling.ts"
 import { Settings } from "../services/Settings.ts"
 import { WakeUp, type WakeUpRole } from "../services/WakeUp.ts"
+import type { Sign } from "../store/signs.ts"
+import type { Lookout } from "./lookout.ts"
 
 /** What one pass came to. */
 export interface Pass {
@@ -22,6 +24,8 @@ export const NOTHING: Pass = { count: 0 }
 export interface Role {
   readonly name: string
   readonly wakesFor: WakeUpRole
+  /** What shows that a poll may find something. */
+  readonly sign?: Sign
   /** A limit on its waits, below the idle polling interval. */
   readonly longestWait?: number
   /** Starts work, and does not wait for it. */
@@ -46,7 +50,7 @@ export const makePollLoop = Effect.gen(function* () {
   const patience = Math.max(settings.leaseDurationMilliseconds, 5_000)
 
   /** Passes while there is work. Otherwise waits for a wake-up, the next due time or a poll, whichever is first. */
-  return Effect.fnUntraced(function* (role: Role, cadence: Cadence = { intervalMilliseconds: 0 }) {
+  return Effect.fnUntraced(function* (role: Role, cadence: Cadence = { intervalMilliseconds: 0 }, lookout?: Lookout) {
     const ceiling = Math.min(
       Math.max(settings.idlePollingIntervalMilliseconds, settings.pollingIntervalMilliseconds),
       role.longestWait ?? Infinity,
@@ -72,8 +76,13 @@ export const makePollLoop = Effect.gen(function* () {
       const { count, nextAt = Infinity } = yield* abandonAfter(role.pass, patience)
       if (count > 0) yield* advance("work")
       else {
-        const wait = Math.min(polls ? cadence.intervalMilliseconds : Infinity, Math.max(nextAt - clock.nowUnsafe(), 1))
-        yield* advance((yield* Effect.timeoutOption(woken, wait))._tag === "Some" ? "wake_up" : "idle")
+        // Once the role has slowed down to the lookout's pace, the lookout polls for it.
+        const sign = cadence.intervalMilliseconds === ceiling && ceiling === lookout?.interval ? role.sign : undefined
+        const polled = polls && !sign ? cadence.intervalMilliseconds : Infinity
+        const wakeUpCame = Effect.as(woken, "wake_up" as const)
+        const news = sign ? Effect.raceFirst(wakeUpCame, Effect.as(lookout!.until(sign), "idle" as const)) : wakeUpCame
+        const duration = Math.min(polled, Math.max(nextAt - clock.nowUnsafe(), 1))
+        yield* advance(yield* Effect.timeoutOrElse(news, { duration, orElse: () => Effect.succeed("idle" as const) }))
       }
       yield* Effect.yieldNow
     }

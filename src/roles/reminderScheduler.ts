@@ -16,6 +16,7 @@ export const makeReminderScheduler = Effect.gen(function* () {
   const role: Role = {
     name: "ReminderScheduler",
     wakesFor: "reminders",
+    sign: "reminders",
     pass: fire(false),
     runOnce: (all) => Effect.map(fire(!all), ({ count }) => count),
   }
