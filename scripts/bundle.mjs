@@ -1,5 +1,5 @@
-// Builds dist/ from the entry points in package.json; tsc adds the declarations. Node spends about a millisecond on each
-// module that it loads, and more on each of its imports, so what most entry points share is one chunk. Nothing is minified.
+// Builds dist/ from the entry points in package.json; tsc adds the declarations. Node spends about a millisecond on
+// each module that it loads, so what most entry points share goes into two chunks. Nothing is minified.
 import { posix } from "node:path"
 import { build } from "rolldown"
 import manifest from "../package.json" with { type: "json" }
@@ -41,6 +41,7 @@ await bundle(
       test: /src[\\/](protocol|domain|services|actor|store|engine|realtime|admin|roles|runtime)[\\/]/,
       minShareCount: 5,
     },
+    { name: "promise", test: /src[\\/]promise[\\/]/, minShareCount: 3 },
   ],
 )
 // Pages load the browser client as it is, so it is one file.

@@ -118,13 +118,17 @@ describe("installed from a tarball", { timeout: 100_000 }, () => {
     }
   })
 
-  it("loads no server, child process or page for a short command", async () => {
+  it.each([
+    ["a short command", [MAIN, "--version"], "cli/Command.js"],
+    ["the Promise API", ["-e", 'import("solid-objects")'], "Effect.js"],
+    ["the Effect API", ["-e", 'import("solid-objects/effect")'], "Effect.js"],
+  ])("loads no server, child process, page or exporter for %s", async (_, args, needed) => {
     const script = `
       import { registerHooks } from "node:module"
       registerHooks({ load: (url, context, next) => (console.error(url), next(url, context)) })`
-    const { stderr } = await attempt(bare, "node", "--import", asModule(script), MAIN, "--version")
-    expect(stderr).toContain("effect/dist/cli/Command.js")
-    expect(stderr).not.toMatch(/node:http|node:child_process|dashboard/i)
+    const { stderr } = await attempt(bare, "node", "--import", asModule(script), ...args)
+    expect(stderr).toContain(`effect/dist/${needed}`)
+    expect(stderr).not.toMatch(/node:http|node:child_process|dashboard|HttpRouter|observability/i)
   })
 })
 
