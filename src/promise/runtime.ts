@@ -84,6 +84,7 @@ export class SolidObjectsRuntime {
 
   /** @internal */
   constructor(options: CoreRuntimeOptions, platform: Platform, platformRules: Record<string, Rule> = {}) {
+    if (!platform) throw new TypeError("Make a runtime with createRuntime(options) or configure(options).")
     const configuration = { ...configurationOf(options, platformRules), registry: this.#registry }
     this.database = options.database
     this.#settings = configuration.settings

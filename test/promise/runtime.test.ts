@@ -1,6 +1,13 @@
 import { expect, it } from "@effect/vitest"
 import { getEventListeners } from "node:events"
-import { Actor, configure, SyncInsideTransaction, UnknownActorType, UnknownOperation } from "solid-objects"
+import {
+  Actor,
+  configure,
+  SolidObjectsRuntime,
+  SyncInsideTransaction,
+  UnknownActorType,
+  UnknownOperation,
+} from "solid-objects"
 import { withRuntime } from "solid-objects/core"
 import { failureOf, until } from "../behaviour/harness.ts"
 import { Counter, installed, running } from "./runtimes.ts"
@@ -204,3 +211,7 @@ it.each([Number.NaN, -1, "soon", undefined])(
     expect(Number(row.due_at)).toBeCloseTo(Date.now(), -5)
   },
 )
+
+it("says how to make a runtime when its class is constructed directly", () => {
+  expect(() => new (SolidObjectsRuntime as any)({})).toThrow("createRuntime")
+})
