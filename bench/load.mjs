@@ -2,20 +2,22 @@
 
 const PRECREATED = { hot: 1, warm: 100, cold: 0 }
 
-/** Keeps `concurrency` calls in flight for `seconds`. `slowest` shows whether any caller starved. */
+/** Keeps `concurrency` calls in flight for `seconds`. `leastShare` is 1 when all callers got as many turns. */
 export async function keepBusy(concurrency, seconds, call) {
   const latencies = []
   const start = performance.now()
   const end = start + seconds * 1000
   const caller = async () => {
-    for (let before = performance.now(); before < end;) {
+    let calls = 0
+    for (let before = performance.now(); before < end; calls++) {
       await call()
       const after = performance.now()
       latencies.push(after - before)
       before = after
     }
+    return calls
   }
-  await Promise.all(Array.from({ length: concurrency }, caller))
+  const counts = await Promise.all(Array.from({ length: concurrency }, caller))
   const elapsed = performance.now() - start
   const sorted = Float64Array.from(latencies).sort()
   const percentile = (p) => Number(sorted[Math.ceil(p * sorted.length) - 1].toFixed(3))
@@ -24,6 +26,7 @@ export async function keepBusy(concurrency, seconds, call) {
     p50: percentile(0.5),
     p99: percentile(0.99),
     slowest: percentile(1),
+    leastShare: Number(((Math.min(...counts) * concurrency) / sorted.length).toFixed(2)),
   }
 }
 

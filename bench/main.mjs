@@ -24,8 +24,9 @@ Default: ${DEFAULT_SUITES.join(", ")}; with --row, targets
   --row NAME       a row's work, such as "16 warm"; may be repeated (default: all)
   --no-peers       measure only Solid Objects
   --seconds N      measured seconds in each run (default: 3)
-  --warmup N       unmeasured seconds before them (default: 1)
+  --warmup N       unmeasured seconds before them (default: 2)
   --repeats N      runs for each figure, of which the median is shown (default: 1)
+  --chart FILE     write the targets' ratios as an SVG chart
   --strict         fail if a target is missed
   --profile        write a .cpuprofile for each run of Solid Objects`
 
@@ -39,8 +40,9 @@ function parseOptions() {
       row: { type: "string", multiple: true },
       peers: { type: "boolean", default: true },
       seconds: { type: "string", default: "3" },
-      warmup: { type: "string", default: "1" },
+      warmup: { type: "string", default: "2" },
       repeats: { type: "string", default: "1" },
+      chart: { type: "string" },
       strict: { type: "boolean" },
       profile: { type: "boolean" },
       help: { type: "boolean" },

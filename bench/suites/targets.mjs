@@ -1,4 +1,6 @@
 // The counter workload through both APIs, beside the peer that each target is set against.
+import { writeFileSync } from "node:fs"
+import { chartOf } from "../chart.mjs"
 import { startTable } from "../table.mjs"
 
 const hot = { name: "16 hot", shape: "hot", concurrency: 16 }
@@ -29,6 +31,20 @@ const TARGETS = [
 
 const PEERS_WITH_OWN_STORAGE = ["durable-objects", "restate"]
 
+const TITLES = {
+  sqlite: "SQLite",
+  postgresql: "PostgreSQL",
+  mysql: "MySQL",
+  "durable-objects": "Durable Objects",
+  restate: "Restate",
+  "row-lock": "a row lock",
+  dbos: "DBOS",
+  "effect-cluster": "Effect Cluster",
+}
+
+/** Among many callers, p99 is under five times p50, and the caller that got least got half of its share. */
+const isEven = ({ concurrency, p50, p99, leastShare }) => concurrency === 1 || (p99 < 5 * p50 && leastShare >= 0.5)
+
 const rate = (result) => result.opsPerSecond.toLocaleString("en-US")
 
 /** Resolves with whether every target that was compared is met. */
@@ -41,28 +57,43 @@ export default async function run(bench, options) {
     throw new Error(`No row matches on these databases. --row takes: ${[...names].join(", ")}`)
   }
 
-  const ourColumns = { Database: -10, Work: -17, API: -7, "Calls/s": 7, "p50 ms": 7, "p99 ms": 7 }
+  const ourColumns = {
+    Database: -10,
+    Work: -17,
+    API: -7,
+    "Calls/s": 7,
+    "p50 ms": 7,
+    "p99 ms": 7,
+    "Least share": 11,
+    Even: -4,
+  }
   const peerColumns = { Peer: -15, "Peer calls/s": 12, Ratio: 6, Target: 6, Met: -3 }
   const printRow = startTable(options.peers ? { ...ourColumns, ...peerColumns } : ourColumns)
   const ourResults = new Map()
+  const charted = []
   let allMet = true
 
   for (const [db, { name, variant, ...load }, peer, target] of rows) {
     const peerDb = PEERS_WITH_OWN_STORAGE.includes(peer) ? "embedded" : db
     const theirs = options.peers && (await bench.peer(peer, { db: peerDb, ...load }))
+    const ratios = {}
+    charted.push({ label: `${TITLES[db]}, ${name}: beside ${TITLES[peer]}`, target, ratios })
     for (const api of options.api) {
       const key = [db, name, api].join()
       if (!ourResults.has(key)) ourResults.set(key, await bench.ours(api, { db, ...load, ...variant }))
       else if (!theirs) continue
       const ours = ourResults.get(key)
       const cells = [db, name, api, rate(ours), ours.p50.toFixed(2), ours.p99.toFixed(2)]
+      cells.push(ours.leastShare.toFixed(2), isEven(ours) ? "yes" : "NO")
+      allMet &&= isEven(ours)
       if (theirs) {
-        const ratio = ours.opsPerSecond / theirs.opsPerSecond
+        const ratio = (ratios[api] = ours.opsPerSecond / theirs.opsPerSecond)
         allMet &&= ratio >= target
         cells.push(peer, rate(theirs), ratio.toFixed(2), target.toFixed(2), ratio >= target ? "yes" : "NO")
       }
       printRow(cells)
     }
   }
+  if (options.chart && options.peers) writeFileSync(options.chart, chartOf(charted))
   return allMet
 }

@@ -2,10 +2,13 @@
 import { defer } from "../../harness.mjs"
 import { Counter, openRuntime, range, scenario, storedTotal } from "./runtime.mjs"
 
+// It would warn that nobody runs the roles yet.
+const logger = { ...console, warn() {} }
+
 await scenario("backlog", { messages: "10000", actors: "1" }, async (options) => {
   const ids = range(Number(options.actors))
   const each = Number(options.messages) / ids.length
-  const { runtime, start, close } = await openRuntime(options)
+  const { runtime, start, close } = await openRuntime(options, [Counter], { logger })
   defer(close)
 
   const last = []
