@@ -6,7 +6,7 @@ import { commitActionsOf } from "../domain/outcome.ts"
 import { Database, type Session } from "../services/Database.ts"
 import { DatabaseClock } from "../services/DatabaseClock.ts"
 import { Instrumentation } from "../services/Instrumentation.ts"
-import { canWriteAlone, isCurrent, tryLock, writeDrafts } from "../store/drafts.ts"
+import { canWriteAlone, checkAndWriteDrafts, isCurrent, tryLock, writeDrafts } from "../store/drafts.ts"
 import { errorOf } from "../store/failures.ts"
 import { hasCommitActions, type Job } from "./job.ts"
 import type { Planner } from "./planner.ts"
@@ -51,10 +51,14 @@ export const makeFlush = Effect.fnUntraced(function* (planner: Planner) {
     return true
   }
 
-  const write = Effect.fnUntraced(function* (session: Session, jobs: ReadonlyArray<Job>) {
+  const write = Effect.fnUntraced(function* (
+    session: Session,
+    jobs: ReadonlyArray<Job>,
+    store: typeof writeDrafts = writeDrafts,
+  ) {
     if (events.emit) yield* reads.readReplaced(session, jobs)
     const writing = jobs.filter((job) => job.plan && beginWriting(job) && job.plan.draft.changed)
-    const stored = yield* writeDrafts(
+    const stored = yield* store(
       session,
       writing.map((job) => job.plan!.draft),
       true,
@@ -156,8 +160,12 @@ export const makeFlush = Effect.fnUntraced(function* (planner: Planner) {
     const changed = jobs.filter((job) => job.plan?.draft.changed)
     for (const job of jobs) if (job.plan && !job.plan.draft.changed) job.result = "stored"
     if (changed.length === 0) return
-    yield* changed.every((job) => canWriteAlone(database.family, job.plan!.draft))
-      ? database.session((session) => write(session, changed))
-      : database.transaction((session) => writeLocked(session, changed))
+    if (changed.every((job) => canWriteAlone(database.family, job.plan!.draft)))
+      return yield* database.session((session) => write(session, changed))
+    // Where other processes write too, an old image is likely, and locking first lets it be drafted again at once.
+    const isUnshared = database.family === "mysql" && changed.every(({ slot }) => slot.sharedUntil <= clock.nowUnsafe())
+    yield* database.transaction((session) =>
+      isUnshared ? write(session, changed, checkAndWriteDrafts) : writeLocked(session, changed),
+    )
   })
 })
