@@ -99,15 +99,18 @@ describe("installed from a tarball", { timeout: 100_000 }, () => {
   it("has types for Node that compile on TypeScript 7 with no optional driver", () =>
     expectToCompileOnSeven(bare, nodeNames))
 
-  it("imports each entry point for Node with no optional driver, and prints nothing", async () => {
+  it("imports each entry point with no optional driver, and prints nothing", async () => {
     for (const name of optionalPeers) expect(existsSync(join(bare, "node_modules", name)), name).toBe(false)
+    const workers = `
+      import { registerHooks } from "node:module"
+      const standIn = ${JSON.stringify(asModule("export class DurableObject {}"))}
+      registerHooks({ resolve: (name, context, next) => next(name === "cloudflare:workers" ? standIn : name, context) })`
     // Each has its own process, since what another had loaded could hide a fault in the order of the chunks.
-    for (const name of nodeNames)
-      expect(await attempt(bare, "node", "--input-type=module", "-e", `import "${name}"`), name).toEqual({
-        code: 0,
-        stdout: "",
-        stderr: "",
-      })
+    for (const { name, host } of entries) {
+      const flags = host === "cloudflare" ? ["--import", asModule(workers)] : []
+      const ended = await attempt(bare, "node", ...flags, "--input-type=module", "-e", `import "${name}"`)
+      expect(ended, name).toEqual({ code: 0, stdout: "", stderr: "" })
+    }
   })
 
   it("runs the README's examples", async () => {
