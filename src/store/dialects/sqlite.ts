@@ -25,12 +25,24 @@ const withoutBusyWait = (connection: Connection, sql: string): Effect.Effect<voi
     )
   })
 
+const CHECKPOINT_PAGES = { sqlite: 1_000, ours: 4_000 }
+
+// Commits rewrite the same few pages, so a longer log makes checkpoints rarer and hardly larger. A value that the
+// application chose stays.
+const spaceOutCheckpoints = (connection: Connection): Effect.Effect<unknown, SqlError> =>
+  Effect.flatMap(connection.execute("PRAGMA wal_autocheckpoint", [], undefined), (rows: ReadonlyArray<Row>) =>
+    Number(rows[0]?.wal_autocheckpoint) === CHECKPOINT_PAGES.sqlite
+      ? connection.execute(`PRAGMA wal_autocheckpoint = ${CHECKPOINT_PAGES.ours}`, [], undefined)
+      : Effect.void,
+  )
+
 export const sqlite: Dialect = {
   sessions(expand) {
     const compile = byTemplate((sql) => ({
       text: expand(sql).replaceAll("IN (?)", "IN (SELECT value FROM json_each(?))"),
       hasList: sql.includes("IN (?)"),
     }))
+    let isTuned = false
     return (connection) => {
       let open = false
       const execute = (sql: string, parameters: ReadonlyArray<Parameter> = []) => {
@@ -56,9 +68,12 @@ export const sqlite: Dialect = {
           const all = Effect.forEach(statements, ([sql, parameters]) => execute(sql, parameters), { discard: true })
           return thenCommit ? Effect.andThen(all, commit) : all
         },
-        begin: Effect.suspend(() =>
-          Effect.map(withoutBusyWait(connection, "BEGIN IMMEDIATE"), () => void (open = true)),
-        ),
+        begin: Effect.suspend(() => {
+          const begin = Effect.map(withoutBusyWait(connection, "BEGIN IMMEDIATE"), () => void (open = true))
+          if (isTuned) return begin
+          isTuned = true
+          return Effect.andThen(spaceOutCheckpoints(connection), begin)
+        }),
         lockShared: Effect.suspend(() => withoutBusyWait(connection, compile("DELETE FROM {schema} WHERE 0").text)),
         commit,
         rollback: end("ROLLBACK"),
