@@ -6,6 +6,7 @@ import { SqlClient } from "effect/sql/SqlClient"
 import { oneOf } from "../domain/options.ts"
 import { VERSION } from "../domain/version.ts"
 import { openChannel } from "../drivers/tabs/channel.ts"
+import { nextOnline } from "../drivers/tabs/network.ts"
 import { requireSecureContext, webLockLiveness } from "../drivers/tabs/webLocks.ts"
 import { layerInProcess } from "../drivers/wakeUp/inProcess.ts"
 import { makeRelay } from "../drivers/wakeUp/relay.ts"
@@ -30,9 +31,7 @@ const host = Layer.sync(Host, () => ({
   metadata: { userAgent: navigator.userAgent, solidObjectsVersion: VERSION },
   randomUuid: () => crypto.randomUUID(),
   inBackground: identity,
-  nextOnline: Effect.callback<void>((resume, signal) =>
-    globalThis.addEventListener?.("online", () => resume(Effect.void), { once: true, signal }),
-  ),
+  nextOnline,
 }))
 
 const betweenTabs: WakeUpTransport = {

@@ -1,10 +1,11 @@
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import type { SubscribeError } from "../../actor/Subscriptions.ts"
-import { InvalidPayload, RuntimeClosed } from "../../domain/errors.ts"
+import { InvalidPayload, RuntimeClosed, type SolidObjectsError } from "../../domain/errors.ts"
 import { parseFrozen } from "../../domain/json.ts"
 import { aFunction } from "../../domain/options.ts"
 import { openLink, type Unanswered, whyUnanswered } from "../../drivers/tabs/link.ts"
+import { listen, relayOnline } from "../../drivers/tabs/network.ts"
 import { holdLock } from "../../drivers/tabs/webLocks.ts"
 import { RevisionFence } from "../../protocol/fence.ts"
 import { parseRealtimeEnvelope, type RealtimeEnvelope } from "../../protocol/frames.ts"
@@ -37,13 +38,11 @@ const keepWorker = Effect.fnUntraced(function* (start: NonNullable<TabClientOpti
   let worker: ReturnType<typeof start> | undefined = start()
   const resume = () => void (worker ??= start())
   const suspend = () => (worker?.terminate(), void (worker = undefined))
-  const listening = new AbortController()
-  const { signal } = listening
-  document.addEventListener("freeze", suspend, { signal })
-  document.addEventListener("resume", resume, { signal })
-  addEventListener("pagehide", suspend, { signal })
-  addEventListener("pageshow", resume, { signal })
-  yield* Effect.addFinalizer(() => Effect.sync(() => (listening.abort(), suspend())))
+  yield* Effect.addFinalizer(() => Effect.sync(suspend))
+  yield* listen(document, "freeze", suspend)
+  yield* listen(document, "resume", resume)
+  yield* listen(globalThis, "pagehide", suspend)
+  yield* listen(globalThis, "pageshow", resume)
 })
 
 const isReply = (body: TabBody): body is RemoteReply =>
@@ -53,16 +52,16 @@ const checkReply = (body: TabBody) =>
   isReply(body) ? Effect.succeed(body) : Effect.fail(new InvalidPayload("The leading tab sent a malformed reply."))
 
 /** Refuses now what `postMessage` would throw on later. */
-const checkCloneable = (authorizationContext: unknown) =>
-  authorizationContext === undefined
-    ? Effect.void
-    : Effect.try({
-        try: () => void structuredClone(authorizationContext),
-        catch: (cause) =>
-          new InvalidPayload("An authorizationContext that goes to another tab must be plain data.", { cause }),
-      })
+const checkCloneable = (request: object) =>
+  Effect.try({
+    try: () => void structuredClone(request),
+    catch: (cause) =>
+      new InvalidPayload("Options that go to another tab, such as authorizationContext, must be plain data.", {
+        cause,
+      }),
+  })
 
-function explain(error: Unanswered, call: RemoteCall, timeout: number) {
+function explain(error: Unanswered, call: RemoteCall, timeout: number): SolidObjectsError {
   if (error.reason === "closed") return new RuntimeClosed("This tab client is closed. A call in flight may still run.")
   if (error.reason === "failover") {
     const message = "The leader went away during a destroy, which may or may not have happened. Check, then try again."
@@ -77,16 +76,17 @@ function explain(error: Unanswered, call: RemoteCall, timeout: number) {
 /** Calls and subscriptions that go to whichever tab leads, until the scope closes. */
 export const followLeader = Effect.fnUntraced(function* (options: TabClientOptions, defaultTimeout = DEFAULT_TIMEOUT) {
   const link = yield* openLink(hostChannel(options.name))
+  yield* relayOnline
   if (options.startWorker) yield* keepWorker(options.startWorker)
 
   const carry: Carry = (call) => {
-    const { authorizationContext, timeoutMilliseconds = defaultTimeout } = call.options
+    const { timeoutMilliseconds = defaultTimeout } = call.options
     const asked = link.ask(
       { ...call, options: { ...call.options, timeoutMilliseconds } },
       // A second destroy could remove an actor that was made after the first.
       { isRepeatable: call.method !== "destroy", timeoutMilliseconds: timeoutMilliseconds + GRACE },
     )
-    return Effect.andThen(checkCloneable(authorizationContext), asked).pipe(
+    return Effect.andThen(checkCloneable(call), asked).pipe(
       Effect.catchTag("Unanswered", (error) => explain(error, call, timeoutMilliseconds)),
       Effect.flatMap(checkReply),
     )
@@ -99,9 +99,9 @@ export const followLeader = Effect.fnUntraced(function* (options: TabClientOptio
     authorizationContext,
   }: SubscribeOptions) {
     const subscriptionId = crypto.randomUUID()
-    yield* checkCloneable(authorizationContext)
-    yield* Effect.orDie(holdLock(subscriberLock(subscriptionId)))
     const pull = { method: "pull", subscriptionId, actorType, actorId, payloads, authorizationContext }
+    yield* checkCloneable(pull)
+    yield* Effect.orDie(holdLock(subscriberLock(subscriptionId)))
     // A new leader replays what the last one may have sent.
     const fence = new RevisionFence()
     const isNews = (frame: RealtimeEnvelope) => fence.admit(frame, frame.kind === "payload" ? frame.name : undefined)

@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import { parseTabFrame, tabFrameOf, type TabMessage } from "../../protocol/tabFrames.ts"
+import { parseTabFrame, type TabBody, tabFrameOf, type TabMessage } from "../../protocol/tabFrames.ts"
 
 /** Hears every other channel of this name in the origin until the scope closes, and gives the function that posts. */
 export const openChannel = Effect.fnUntraced(function* (name: string, hear: (data: unknown) => void) {
@@ -12,12 +12,25 @@ export const openChannel = Effect.fnUntraced(function* (name: string, hear: (dat
   return (data: unknown): void => channel?.postMessage(data)
 })
 
-/** The same for tab frames. Anything else is ignored. */
-export const openTabChannel = (name: string, hear: (message: TabMessage) => void) =>
-  Effect.map(
-    openChannel(name, (data) => {
-      const message = parseTabFrame(data)
+/**
+ * The same for tab frames; anything else is ignored. A post costs as much as a turn, so the frames of one tick go as
+ * one array, and the calls among them share a commit.
+ */
+export const openTabChannel = Effect.fnUntraced(function* (name: string, hear: (message: TabMessage) => void) {
+  const post = yield* openChannel(name, (data) => {
+    for (const frame of Array.isArray(data) ? data : [data]) {
+      const message = parseTabFrame(frame)
       if (message) hear(message)
-    }),
-    (post) => (message: TabMessage) => post(tabFrameOf(message)),
-  )
+    }
+  })
+  const waiting: Array<TabBody> = []
+  function flush(): void {
+    const frames = waiting.splice(0)
+    if (frames.length > 0) post(frames.length === 1 ? frames[0] : frames)
+  }
+  yield* Effect.addFinalizer(() => Effect.sync(flush))
+  /** The message must survive structured cloning. */
+  return (message: TabMessage): void => {
+    if (waiting.push(tabFrameOf(message)) === 1) queueMicrotask(flush)
+  }
+})

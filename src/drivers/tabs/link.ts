@@ -81,9 +81,8 @@ export const openLink = Effect.fnUntraced(function* (name: string) {
         if (isClosed) return resume(closed)
         const { requestId = crypto.randomUUID(), isRepeatable } = options
         const waiting = { request, isRepeatable, resume, wasSent: false }
-        // First, because it throws for a request that cannot be cloned.
-        send(requestId, waiting)
         pending.set(requestId, waiting)
+        send(requestId, waiting)
         return Effect.sync(() => void pending.delete(requestId))
       }).pipe(
         Effect.timeoutOrElse({

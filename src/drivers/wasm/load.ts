@@ -61,9 +61,9 @@ const NOT_LOADED =
   "SQLite could not be loaded. Run: npm install @effect/wa-sqlite@0.1, and serve wa-sqlite.wasm beside the bundle."
 
 /** Fetches and compiles SQLite once. A failure is forgotten, because the network may come back. */
-export const loadSqlite: Effect.Effect<Sqlite, UnsupportedCapability> = /* @__PURE__ */ Effect.runSync(
-  /* @__PURE__ */ Effect.cachedWithTTL(
-    /* @__PURE__ */ Effect.tryPromise({
+export const loadSqlite: Effect.Effect<Sqlite, UnsupportedCapability> = Effect.runSync(
+  Effect.cachedWithTTL(
+    Effect.tryPromise({
       try: load,
       catch: (cause) => new UnsupportedCapability(NOT_LOADED, { cause }),
     }),

@@ -49,11 +49,8 @@ const open = Effect.fnUntraced(function* ({ path, storage, synchronous, timeoutM
 
 // A database has one connection, which everyone in the worker who opens it shares. The first opening's settings hold.
 const requested = new Map<string, WasmSettings>()
-const connections = /* @__PURE__ */ Effect.runSync(
-  /* @__PURE__ */ Scope.provide(
-    /* @__PURE__ */ RcMap.make({ lookup: (key: string) => open(requested.get(key)!) }),
-    /* @__PURE__ */ Scope.makeUnsafe(),
-  ),
+const connections = Effect.runSync(
+  Scope.provide(RcMap.make({ lookup: (key: string) => open(requested.get(key)!) }), Scope.makeUnsafe()),
 )
 
 /** Opens a database in this worker until the scope closes. */

@@ -30,7 +30,7 @@ const explain = (error: Unanswered): Error =>
 
 /** Anything else, `postMessage` would throw on or change. The holder refuses an object like any other. */
 const postable = (value: unknown): unknown =>
-  Predicate.isObjectKeyword(value) && !(value instanceof Uint8Array) ? {} : value
+  Predicate.isSymbol(value) || (Predicate.isObjectKeyword(value) && !(value instanceof Uint8Array)) ? {} : value
 
 const reserveRemote = (link: Link, tabId: string, timeoutMilliseconds: number): Reserve =>
   Effect.suspend(() => {

@@ -1,0 +1,4 @@
+// Every file of test/behaviour, which the bundler lists.
+import "behaviour-files"
+
+postMessage("ready")
