@@ -10,6 +10,8 @@ import type { ActorHost, ObjectCall } from "./calls.ts"
 import { type Handlers, HostedActor } from "./object/HostedActor.ts"
 import { HostObject } from "./object/Placement.ts"
 
+const BROKEN_RETRY = 60_000
+
 /** The class of the objects that actors live in. Each builds the Layer at its first event. */
 export function actorHost<Env>(
   layerFor: (env: Env) => Layer.Layer<HostedActor, unknown, HostObject>,
@@ -29,7 +31,11 @@ export function actorHost<Env>(
     }
 
     async alarm(): Promise<void> {
-      const { alarm } = await this.#open()
+      // The platform gives up on an alarm that keeps failing, and a broken deployment must lose no reminder.
+      const { alarm } = await this.#open().catch(async (error: unknown) => {
+        await this.ctx.storage.setAlarm(Date.now() + BROKEN_RETRY)
+        throw error
+      })
       return this.#loop.handle(this.#loop.context, alarm)
     }
 

@@ -10,6 +10,7 @@ import {
 } from "../domain/errors.ts"
 import { summarize } from "../domain/failure.ts"
 import { checkOptions, rule } from "../domain/options.ts"
+import { LONGEST_TIMER } from "../drivers/durableObject/eventLoop.ts"
 import type { ObjectId, ObjectNamespace } from "../drivers/durableObject/platform.ts"
 import { DATABASE_DEADLINE } from "../engine/lookups.ts"
 import { identityKey } from "../protocol/frames.ts"
@@ -76,16 +77,26 @@ export const carryTo =
       const cure = "Use the reference of the actor that it was sent to: reference.findBy({ requestId })."
       return Effect.fail(new UnsupportedCapability(`Durable Objects cannot be searched for a request id. ${cure}`))
     }
-    return Effect.tryPromise({
-      // A stub belongs to one request, and is broken for good once its object has been reset.
-      try: () => (backend.namespace.get(objectIdOf(backend, address)) as ActorHost).serve(call) as Promise<RemoteReply>,
-      catch: (cause) => unanswered(call, cause),
-    }).pipe(
-      Effect.timeoutOrElse({
-        duration: patienceFor(call),
-        orElse: () => Effect.fail(unanswered(call, new Error("The deadline passed."))),
-      }),
-    )
+    // A plain timer: `Effect.timeout` would add two fibers to every call.
+    return Effect.callback((resume) => {
+      const end = (outcome: Effect.Effect<RemoteReply, SolidObjectsError>): void => (
+        clearTimeout(timer),
+        resume(outcome)
+      )
+      const fail = (cause: unknown): void => end(Effect.fail(unanswered(call, cause)))
+      const timer = setTimeout(
+        () => fail(new Error("The deadline passed.")),
+        Math.min(patienceFor(call), LONGEST_TIMER),
+      )
+      try {
+        // A stub belongs to one request, and is broken for good once its object has been reset.
+        const object = backend.namespace.get(objectIdOf(backend, address)) as ActorHost
+        object.serve(call).then((reply) => end(Effect.succeed(reply as RemoteReply)), fail)
+      } catch (cause) {
+        fail(cause)
+      }
+      return Effect.sync(() => clearTimeout(timer))
+    })
   }
 
 /** The same, with the value or the error that the object gave. */

@@ -38,7 +38,7 @@ export interface ActorHost {
 /** The methods of a session's object. They are for this package and the platform to call. */
 export interface SessionHost {
   fetch(request: unknown): Promise<Response>
-  /** Passes an actor's frames on, and says whether the session still subscribes to it. */
-  publish(actor: Address, frames: ReadonlyArray<string>): Promise<boolean>
+  /** Passes an actor's frames on. */
+  publish(actor: Address, frames: ReadonlyArray<string>): Promise<void>
   alarm(): Promise<void>
 }

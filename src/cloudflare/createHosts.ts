@@ -6,14 +6,14 @@ import { makeRegistry } from "../actor/Registry.ts"
 import type { JsonObject } from "../domain/json.ts"
 import { aFunction, anObject, checkOptions, rule } from "../domain/options.ts"
 import type { ObjectClass } from "../drivers/durableObject/platform.ts"
-import { defineClass } from "../promise/classDefinition.ts"
+import { type ClassDefinition, defineClass } from "../promise/classDefinition.ts"
 import { type EffectHandlerContext, effectHandlerOf, type EffectHandlerOptions } from "../promise/effectHandler.ts"
 import { engineConfigurationOf, type EngineOptions, loggerOf } from "../promise/options.ts"
 import type { ActorClass } from "../promise/types.ts"
 import { actorHost } from "./actorHost.ts"
 import type { DurableObjectsBackend } from "./backend.ts"
 import type { ActorHost, SessionHost } from "./calls.ts"
-import { createRuntime } from "./createRuntime.ts"
+import { type CloudflareRuntime, createRuntime } from "./createRuntime.ts"
 import { hostRules, type OptionElsewhere, withDefaultLimits, withinPlatform } from "./limits.ts"
 import { hostedActor } from "./object/HostedActor.ts"
 import { sessionHost, type SessionLimits, type SessionRequest, sessionRules } from "./sessionHost.ts"
@@ -38,21 +38,31 @@ export interface HostOptions<Env> {
   readonly configure: (environment: Env) => HostConfiguration
 }
 
+/** What the objects of one isolate share. A definition learns which methods cannot suspend, so a new object knows. */
+interface Shared {
+  /** What `Class.ref(id)` means in a turn or an effect. It reaches every actor through that actor's own object. */
+  readonly runtime: CloudflareRuntime
+  readonly definitions: Map<ActorClass, ClassDefinition>
+}
+
 const rules = { actors: rule("an array of actor classes", Array.isArray), configure: aFunction }
 const configurationRules = { ...hostRules, effects: anObject }
 
 /** Makes the Durable Object class that actors live in, one in each object. Export it, and bind it as SQLite-backed. */
 export function createDurableObjectsHost<Env = unknown>(options: HostOptions<Env>): ObjectClass<Env, ActorHost> {
   checkOptions("createDurableObjectsHost", options, rules, Object.keys(rules))
+  const shared = new WeakMap<object, Shared>()
   return actorHost((environment: Env) => {
     const given = withDefaultLimits(options.configure(environment))
     const configuration = withinPlatform(engineConfigurationOf(given, configurationRules, ["backend"]))
     const { backend, effects = {}, logger } = given
-    // `Class.ref(id)` in a turn or an effect means this one, which reaches every actor through its own object.
-    const runtime = createRuntime({ backend })
+    if (!shared.has(backend.namespace))
+      shared.set(backend.namespace, { runtime: createRuntime({ backend }), definitions: new Map() })
+    const { runtime, definitions } = shared.get(backend.namespace)!
     const registry = makeRegistry()
     for (const actorClass of new Set(options.actors)) {
-      const definition = defineClass(actorClass, runtime, configuration.settings)
+      const definition = definitions.get(actorClass) ?? defineClass(actorClass, runtime, configuration.settings)
+      definitions.set(actorClass, definition)
       registry.actors.add(definition.actorType, definition)
     }
     for (const [name, effect] of Object.entries(effects)) {

@@ -6,7 +6,7 @@ import { aFunction, positiveInteger } from "../domain/options.ts"
 import { baseClass } from "../drivers/durableObject/base.ts"
 import type { HibernatingSocket, ObjectClass, ObjectState } from "../drivers/durableObject/platform.ts"
 import { RevisionFence } from "../protocol/fence.ts"
-import { identityKey, type RealtimeEnvelope, REFUSED, type RefusalEnvelope } from "../protocol/frames.ts"
+import { GOING_AWAY, identityKey, type RealtimeEnvelope, REFUSED, type RefusalEnvelope } from "../protocol/frames.ts"
 import * as Admission from "../realtime/admission.ts"
 import { errorOf } from "../store/failures.ts"
 import { ask, type DurableObjectsBackend } from "./backend.ts"
@@ -37,7 +37,7 @@ export const sessionRules = {
 const OPEN = 1
 const CLOSED = 3
 const NORMAL = 1000
-const GOING_AWAY = 1001
+
 const TOO_LARGE = 1009
 const TRY_AGAIN_LATER = 1013
 
@@ -74,7 +74,7 @@ function makeSession(
     Effect.suspend(() => {
       const address = { actorType, actorId }
       fences.delete(identityKey(address))
-      if (!kv.delete(identityKey(address))) return Effect.void
+      kv.delete(identityKey(address))
       return Effect.ignoreCause(ask(backend, { method: "unsubscribe", address, session }))
     })
 
@@ -117,10 +117,12 @@ function makeSession(
     if (!openSocket()) return
     const request = Admission.readRequest(text)
     if ("code" in request) return tell(request)
-    if (request.action === "unsubscribe") return yield* leave(request)
+
     const { actorType, actorId, payloads = [] } = request
     const key = identityKey(request)
-    if (kv.get(key) === undefined && subscriptions().length >= limits.maxSubscriptions) {
+    const isNew = kv.get(key) === undefined
+    if (request.action === "unsubscribe") return isNew ? undefined : yield* leave(request)
+    if (isNew && subscriptions().length >= limits.maxSubscriptions) {
       const message = `One connection may have ${limits.maxSubscriptions} subscriptions. End one first.`
       return tell(Admission.refusal("too_many_subscriptions", message, request))
     }
@@ -149,11 +151,10 @@ function makeSession(
     publish: Effect.fnUntraced(
       function* (actor: Address, frames: ReadonlyArray<string>) {
         const subscription = kv.get(identityKey(actor)) as Subscription | undefined
-        if (!openSocket()) return yield* Effect.as(end(GOING_AWAY), false)
-        if (!subscription) return false
+        if (!subscription) return yield* leave(actor)
+        if (!openSocket()) return yield* end(GOING_AWAY)
         forward(actor, frames)
         if (subscription.payloads.length > 0) yield* follow(subscription, "payload")
-        return true
       },
       (effect) => inOrder.withPermit(effect),
     ),
@@ -179,7 +180,7 @@ export function sessionHost<Env>(
       return upgraded(client)
     }
 
-    publish(actor: Address, frames: ReadonlyArray<string>): Promise<boolean> {
+    publish(actor: Address, frames: ReadonlyArray<string>): Promise<void> {
       return Effect.runPromise(this.#session.publish(actor, frames))
     }
 

@@ -68,7 +68,7 @@ behaviour("authorization", (it) => {
     for (const answer of [false, undefined, "false", 1, {}])
       expect(await failureOf(book.write({}, { authorizationContext: () => answer }))).toBeInstanceOf(Unauthorized)
     const broken = new RangeError("The policy broke")
-    expect(await failureOf(book.write({}, { authorizationContext: () => Promise.reject(broken) }))).toBe(broken)
+    world.expectThrown(await failureOf(book.write({}, { authorizationContext: () => Promise.reject(broken) })), broken)
     expect(await world.rows("messages")).toEqual([])
   })
 

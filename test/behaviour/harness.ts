@@ -9,7 +9,7 @@
 //   })
 //
 // drivers/driver.ts lists what actors and references can do. Every test starts with empty tables.
-import { afterAll, beforeAll, describe, it, vi } from "@effect/vitest"
+import { afterAll, beforeAll, describe, expect, it, vi } from "@effect/vitest"
 import { dataTables } from "../../src/store/tables.ts"
 import type { Code, Driver } from "./drivers/driver.ts"
 import { startEffectDriver } from "./drivers/effect.ts"
@@ -82,6 +82,9 @@ function makeWorld(api: (typeof apis)[number], location, database) {
     database,
     /** Events and logs of every runtime. Each runtime has the same four members for its own. */
     ...all,
+
+    /** Expects the very error that the application threw, or its copy where actors are reached by RPC. */
+    expectThrown: (error, thrown) => expect(error)[location.isRemote ? "toStrictEqual" : "toBe"](thrown),
 
     /** Rows, with integers as numbers. */
     async sql(statement: string, parameters: Array<any> = []): Promise<Array<any>> {

@@ -94,7 +94,7 @@ behaviour("lifecycle", (it) => {
     let broken: Error | undefined = new RangeError("Not connected")
     const Fragile = journal(undefined, { onActivate: () => broken && Promise.reject(broken) })
     const book = (await world.start({ actors: [Fragile], roles: false, maxAttempts: 1 })).ref(Fragile, "a")
-    expect(await setupFailureOf(world, book.write({}, { idempotencyKey: "k" }))).toBe(broken)
+    world.expectThrown(await setupFailureOf(world, book.write({}, { idempotencyKey: "k" })), broken)
     const message = await book.findBy({ idempotencyKey: "k" })
     expect(await message.outcome()).toEqual({ status: "ready", attempts: 0 })
     broken = undefined

@@ -143,6 +143,8 @@ behaviour("values", (it) => {
     await book.echo({ entry: "SECRET" }, { authorizationContext: "SECRET" })
     await failureOf(book.decline())
     for (const index of thrown.keys()) expect((await failureOf(book.fail({ index }))).name).toBe("MessageFailed")
+    // A Durable Object has no shutdown to end the activation.
+    if (world.location.isRemote) await Promise.all([book.destroy(), world.event("activation.deactivation_failed")])
     await runtime.close()
     expect(world.logs).toContainEqual(
       expect.objectContaining({ event: "solid_objects.activation.deactivation_failed" }),

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import { PreventSchedulerYield } from "effect/Scheduler"
 import { SqlError, UnknownError } from "effect/sql/SqlError"
+import { UnsupportedDatabase } from "../../domain/errors.ts"
 import type { ObjectStorage } from "../../drivers/durableObject/platform.ts"
 import type { Database, Parameter, Session, Use } from "../../services/Database.ts"
 import { creationOf, tableNames, templatesFor } from "./statements.ts"
@@ -45,6 +46,11 @@ export function openStore(storage: ObjectStorage, prefix: string): ObjectStore["
 
   function readTables(): Set<string> {
     const found = sql.exec("SELECT name FROM sqlite_master WHERE type = 'table'").toArray() as Array<{ name: string }>
+    // The first version of the tables goes without a marker, which would be one more table in every object.
+    if (found.some(({ name }) => name === `${prefix}schema`))
+      throw new UnsupportedDatabase(
+        "A later version made this object's tables. Nothing was changed; upgrade solid-objects.",
+      )
     return new Set(tableNames.filter((table) => found.some(({ name }) => name === prefix + table)))
   }
 

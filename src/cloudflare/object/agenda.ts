@@ -11,6 +11,8 @@ import { HostObject } from "./Placement.ts"
 
 /** While work is in hand the alarm is at most this far away, so that an object which is lost comes back by itself. */
 const WATCHDOG = 5_000
+/** The platform refuses an alarm for some of the times that a `Date` can hold. */
+const FURTHEST_ALARM = 366 * 86_400_000
 
 /** What the tables say of one kind of work. */
 export interface Standing {
@@ -76,6 +78,7 @@ export const makeAgenda = Effect.fnUntraced(function* (duties: ReadonlyArray<Dut
   function setAlarm(now: number): void {
     let at = hasWorkInHand(now) ? now + WATCHDOG : Infinity
     for (const { standing } of entries) if (standing.dueAt > now) at = Math.min(at, standing.dueAt)
+    if (at !== Infinity) at = Math.min(at, now + FURTHEST_ALARM)
     if (at < alarmAt) void storage.setAlarm((alarmAt = at))
     else if (at === Infinity && alarmAt > now + WATCHDOG && alarmAt !== Infinity) {
       alarmAt = Infinity

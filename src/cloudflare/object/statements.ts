@@ -46,10 +46,12 @@ const tables = new Map([
 
 export const tableNames: ReadonlyArray<string> = [...tables.keys()]
 
-const TABLE = /\{(\w+)\}( INDEXED BY \{\w+\})?/g
+/** A table or an index. */
+const NAME = /\{(\w+)\}/g
+const INDEX_HINT = / INDEXED BY \{(\w+)\}/g
 
 export const creationOf = (table: string, prefix: string): string =>
-  tables.get(table)!.create.replaceAll(TABLE, `${prefix}$1`)
+  tables.get(table)!.create.replaceAll(NAME, `${prefix}$1`)
 
 /** One of the store's SQL templates. */
 export interface Template {
@@ -63,16 +65,15 @@ export interface Template {
 
 function compile(sql: string, prefix: string): Template {
   const [, verb, target] = /^\s*(INSERT|UPDATE|DELETE)\b[^{]*\{(\w+)\}/.exec(sql) ?? []
-  const named = [...new Set(Array.from(sql.matchAll(TABLE), ([, name]) => name!))]
+  const named = tableNames.filter((name) => sql.includes(`{${name}}`))
   const texts: Array<string | undefined> = []
-  const expand = (existing: ReadonlySet<string>): string =>
-    sql
+  function expand(existing: ReadonlySet<string>): string {
+    const indexed = named.filter((name) => existing.has(name) && name !== "instances")
+    return sql
       .replaceAll("IN (?)", "IN (SELECT value FROM json_each(?))")
-      .replaceAll(TABLE, (_, name: string, index: string = "") =>
-        existing.has(name)
-          ? prefix + name + (name === "instances" ? "" : index.replaceAll(TABLE, `${prefix}$1`))
-          : tables.get(name)!.empty,
-      )
+      .replaceAll(INDEX_HINT, (hint, index: string) => (indexed.some((name) => index.startsWith(name)) ? hint : ""))
+      .replaceAll(NAME, (_, name: string) => (!existing.has(name) && tables.get(name)?.empty) || prefix + name)
+  }
   return {
     verb: verb as Template["verb"],
     target,

@@ -88,7 +88,7 @@ const openPublisher = Effect.gen(function* () {
       return retryAt(now + retryDelay(now - failingSince.get(session)!))
     }
     failingSince.delete(session)
-    if (!exit.value) return remove(rows, session)
+
     return subscriber.retryAt === null ? undefined : retryAt(null)
   })
 

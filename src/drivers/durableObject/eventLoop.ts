@@ -6,7 +6,9 @@ import { Scheduler, type SchedulerDispatcher } from "effect/Scheduler"
 
 /** Rounds of tasks on microtasks before the platform gets a turn, to commit and to deliver other events. */
 const ROUNDS_PER_TURN = 256
-const LONGEST_TIMER = 2 ** 31 - 1
+/** Events that are handled at once after a wait for company has found none. */
+const EVENTS_ALONE = 32
+export const LONGEST_TIMER = 2 ** 31 - 1
 
 interface Sleeper {
   readonly at: number
@@ -38,6 +40,7 @@ export class EventLoop {
   private isScheduled = false
   private rounds = 0
   private events = 0
+  private aloneFor = EVENTS_ALONE
   private timer: ReturnType<typeof setTimeout> | undefined = undefined
   private timerAt = Infinity
 
@@ -61,7 +64,17 @@ export class EventLoop {
   handle<A, R>(services: Context.Context<R>, effect: Effect.Effect<A, unknown, R>): Promise<A> {
     this.events++
     this.rounds = 0
+    if (--this.aloneFor < 0 && !this.isScheduled) this.gather()
     return Effect.runPromiseWith(services)(Effect.onExit(effect, () => (this.events--, this.schedule(), Effect.void)))
+  }
+
+  /** Holds tasks back until the events that are already waiting have come in, so that their calls share a flush. */
+  private gather(): void {
+    this.isScheduled = true
+    setTimeout(() => {
+      this.aloneFor = this.events > 1 ? 0 : EVENTS_ALONE
+      this.drain()
+    }, 0)
   }
 
   private sleep(duration: Duration.Duration): Effect.Effect<void> {

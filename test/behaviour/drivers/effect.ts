@@ -8,7 +8,7 @@ const AnyObject = Schema.Record(Schema.String, Schema.Unknown)
 const schemas = { payload: AnyObject, success: Schema.Unknown }
 
 /** The Effect API's spelling of options: Durations, Schedules and one `authorize` object. */
-function respell(options) {
+export function respell(options) {
   if (options === undefined) return undefined
   const spelt: any = {}
   for (const [name, value] of Object.entries<any>(options)) {
@@ -36,7 +36,7 @@ const contractOf = memoized((spec: ActorSpec) =>
   }),
 )
 
-const runnerOf = (context) => async (effect) => {
+export const runnerOf = (context) => async (effect) => {
   const exit = await Effect.runPromiseExitWith(context)(effect)
   if (Exit.isSuccess(exit)) return exit.value
   const error = Cause.squash(exit.cause)
@@ -54,7 +54,7 @@ const messageOf = (message, run) => ({
 })
 
 /** A message outlives the transaction that sent it, so it is read with `later`. */
-function referenceOf(spec: ActorSpec, id, run, later = run) {
+export function referenceOf(spec: ActorSpec, id, run, later = run) {
   const use = (method) => run(Effect.flatMap(contractOf(spec).ref(id), method))
   const call =
     (_, name) =>
@@ -143,7 +143,7 @@ function connectionOf(family, run) {
   return { run: all, all }
 }
 
-function codeLayer(family, { actors = [], effects, effectOptions, commitActions }) {
+export function codeLayer(family, { actors = [], effects, effectOptions, commitActions }) {
   const effectLayer = (handler, name) =>
     Actor.effect(name, schemas).toLayer(
       (args, context) =>
@@ -165,15 +165,17 @@ function codeLayer(family, { actors = [], effects, effectOptions, commitActions 
   )
 }
 
+export const loggingTo = (log) =>
+  Logger.layer([Logger.make(({ logLevel, message }) => log(logLevel.toLowerCase(), [message].flat()[0]))])
+
 /** `through` is a Layer between the runtime and its `SqlClient`. */
 export async function startEffectDriver(location, { code, log, through = Layer.empty, ...options }): Promise<Driver> {
   const scope = Scope.makeUnsafe()
-  const logger = Logger.make(({ logLevel, message }) => log(logLevel.toLowerCase(), [message].flat()[0]))
   const layer = codeLayer(location.family, code).pipe(
     Layer.provideMerge(SolidObjects.layer(respell(options))),
     Layer.provideMerge(through),
     Layer.provideMerge(sqlLayer(location)),
-    Layer.provideMerge(Logger.layer([logger])),
+    Layer.provideMerge(loggingTo(log)),
   )
   const run = runnerOf(await runnerOf(Context.empty())(Layer.buildWithScope(layer, scope)))
   const refWith = (runner) => (spec, id) => referenceOf(spec, id, runner, run)

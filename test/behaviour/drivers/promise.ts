@@ -34,7 +34,7 @@ const methodOf = (handler) =>
         return handler(args, selfOf(this))
       }
 
-const classOf = memoized((spec: ActorSpec) => {
+export const classOf = memoized((spec: ActorSpec) => {
   class Described extends Actor {
     static actorType = spec.type
     static stateVersion = spec.version
@@ -57,7 +57,7 @@ const classOf = memoized((spec: ActorSpec) => {
   return Described
 })
 
-function referenceOf(spec: ActorSpec, make) {
+export function referenceOf(spec: ActorSpec, make) {
   const configured = (target, options) => (options ? target.with(options) : target)
   const operations = (target) =>
     mapValues(spec.operations, (_, name) => async (args, options) => configured(target(), options)[name](args))
@@ -75,10 +75,12 @@ function referenceOf(spec: ActorSpec, make) {
   } as any
 }
 
+export const loggerOf = (log) =>
+  Object.fromEntries(["debug", "info", "warn", "error"].map((level) => [level, (entry) => log(level, entry)]))
+
 export async function startPromiseDriver(location, { roles, code, log, ...options }): Promise<Driver> {
   const database = openDatabase(location)
-  const logger = Object.fromEntries(["debug", "info", "warn", "error"].map((level) => [level, (e) => log(level, e)]))
-  const runtime = createRuntime({ database, logger, ...options })
+  const runtime = createRuntime({ database, logger: loggerOf(log), ...options })
   const controller = new AbortController()
   const ref = (spec, id) => referenceOf(spec, () => runtime.ref(classOf(spec), id))
   const register = async ({ actors = [], effects = {}, effectOptions = {}, commitActions = {} }) => {

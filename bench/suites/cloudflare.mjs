@@ -1,0 +1,28 @@
+// The counter workload on Durable Objects, through both APIs, beside a bare object that keeps only the count.
+import { startTable } from "../table.mjs"
+
+/** The least that our rate divided by the bare object's should be. */
+const TARGET = 0.5
+
+const WORK = [1, 16].flatMap((concurrency) =>
+  ["hot", "warm", "cold"].map((shape) => ({ name: `${concurrency} ${shape}`, shape, concurrency })),
+)
+
+const rate = (result) => result.opsPerSecond.toLocaleString("en-US")
+
+/** Resolves with whether every row meets the target. */
+export default async function run(bench, options) {
+  const printRow = startTable({ Work: -7, API: -7, "Calls/s": 7, "Bare calls/s": 12, Ratio: 5, Met: -3 })
+  let allMet = true
+  for (const { name, ...load } of WORK.filter(({ name }) => options.row?.includes(name) ?? true)) {
+    const measure = (api) => bench.ours("cloudflare", { db: "embedded", ...load, api })
+    const bare = await measure("bare")
+    for (const api of options.api) {
+      const ours = await measure(api)
+      const ratio = ours.opsPerSecond / bare.opsPerSecond
+      allMet &&= ratio >= TARGET
+      printRow([name, api, rate(ours), rate(bare), ratio.toFixed(2), ratio >= TARGET ? "yes" : "NO"])
+    }
+  }
+  return allMet
+}
