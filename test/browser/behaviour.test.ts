@@ -1,4 +1,5 @@
-// The scenarios of test/behaviour, through both APIs, in a Chromium worker on OPFS.
+// The scenarios of test/behaviour, through both APIs, in a Chromium worker on OPFS. With SHARED=1 in the
+// environment, every runtime opens the database with sharedSqliteWasm.
 import { globSync } from "node:fs"
 import { join } from "node:path"
 import { afterAll, afterEach, describe, expect, it } from "vitest"
@@ -38,7 +39,7 @@ const NEEDS_ASYNC_CONTEXT = [
 ]
 
 describe.skipIf(skipBrowser)("the behaviour suite in Chromium", async () => {
-  if (skipBrowser) return void it("needs Chromium")
+  if (skipBrowser) return it("needs Chromium")
   const [site, profile] = await Promise.all([serveScript(here("worker/scenarios.ts"), [inWorker]), openProfile()])
   afterAll(() => profile.close().finally(site.close))
   const page = await profile.context.newPage()
@@ -57,7 +58,9 @@ describe.skipIf(skipBrowser)("the behaviour suite in Chromium", async () => {
   }
   let worker = await startWorker()
   // A scenario that hangs would hold the database, and fail all that follow.
-  afterEach(async ({ task }) => void (task.result?.state === "fail" && (worker = await startWorker())))
+  afterEach(async ({ task }) => {
+    if (task.result?.state === "fail") worker = await startWorker()
+  })
   const names: Array<string> = await worker.evaluate("testNames()")
 
   it("has found the scenarios", () => {

@@ -29,7 +29,7 @@ export function useLab() {
     await page.evaluate('import("/main.js").then(() => {})')
     const started = page.waitForEvent("worker")
     await page.evaluate(async (name) => {
-      let ready
+      let ready: Promise<unknown> | undefined
       const startWorker = () => {
         const worker = new Worker("/main.js", { type: "module", name })
         ready = new Promise((resolve) => (worker.onmessage = resolve))
@@ -47,7 +47,7 @@ export function useLab() {
     load,
     context: (): BrowserContext => profile.context,
     url: () => site.url,
-    async openTab(host?: string) {
+    openTab: async (host?: string) => {
       const page = await profile.context.newPage()
       const errors: Array<Error> = []
       page.on("pageerror", (error) => errors.push(error))

@@ -30,7 +30,7 @@ describe.skipIf(skipBrowser)("SQLite on OPFS", { timeout: 60_000 }, () => {
 
   it("says that another tab has the database, and opens it once that tab and its files are gone", async () => {
     const [first, second] = [await openTab(), await openTab()]
-    await first.worker.evaluate(async () => void (await lab.sqliteWasm({ path: "taken" })))
+    await first.worker.evaluate(() => lab.sqliteWasm({ path: "taken" }).then(() => {}))
     expect(
       await second.worker.evaluate(() => lab.failureOf(lab.sqliteWasm({ path: "taken", timeoutMilliseconds: 200 }))),
     ).toMatchObject({
@@ -131,5 +131,25 @@ describe.skipIf(skipBrowser)("SQLite on OPFS", { timeout: 60_000 }, () => {
       return [inTurn.details.name, beside]
     })
     expect(outcomes).toEqual(["ApplicationWriteForbidden", undefined])
+  })
+
+  it("guards an Effect handler after it has waited", async () => {
+    const { worker } = await openTab()
+    const failure = await worker.evaluate(() => {
+      const { Effect, Layer, SqlClient, Counter, api } = lab
+      const write = SqlClient.use((sql) => Effect.as(sql`CREATE TABLE notes (note)`, 0))
+      const afterAwait = Effect.andThen(
+        Effect.promise(() => fetch("/")),
+        write,
+      )
+      const runtime = Counter.toLayer({ add: () => afterAwait }).pipe(
+        Layer.provide(api.SolidObjects.layerGuardedSqlClient),
+        Layer.provideMerge(api.SolidObjects.layer({ authorize: api.SolidObjects.allowAll })),
+        Layer.provide(api.SqliteWasm.layer({ path: ":memory:" })),
+      )
+      const call = Effect.flatMap(Counter.ref("a"), (counter) => counter.add({ by: 1 }))
+      return lab.failureOf(Effect.runPromise(Effect.provide(call, runtime)))
+    })
+    expect(failure.details.name).toBe("ApplicationWriteForbidden")
   })
 })

@@ -132,7 +132,7 @@ describe.skipIf(skipBrowser)("the tab host", { timeout: 60_000 }, () => {
     for (const where of [leader.worker, follower.page]) await (where as Page).evaluate("void (setTimeout = () => 0)")
     const size = await follower.page.evaluate(async () => {
       for (let index = 0; index < 20; index++)
-        (await lab.journal.write({ entry: "a" }), await lab.journal.writeSlowly({ entry: "b" }))
+        for (const operation of ["write", "writeSlowly"]) await lab.journal[operation]({ entry: "a" })
       return lab.journal.size
     })
     expect(size).toBe(40)
@@ -143,8 +143,8 @@ describe.skipIf(skipBrowser)("the tab host", { timeout: 60_000 }, () => {
     onTestFinished(() => context().setOffline(false))
     await context().setOffline(true)
     await worker.evaluate(() => {
-      const deliver = async () => (void (await fetch("/missing")), (lab.isDelivered = true))
-      lab.runtime.registerEffect(lab.TRANSMIT_EFFECT, deliver, { retryDelayMilliseconds: () => 3_600_000 })
+      const deliver = () => fetch("/", { cache: "no-store" }).then(() => (lab.isDelivered = true))
+      lab.runtime.registerEffect(lab.TRANSMIT_EFFECT, deliver, { retryDelayMilliseconds: () => 600_000 })
     })
     await page.evaluate(() => lab.journal.sync())
     await becomes(worker, 'lab.events.includes("solid_objects.effect.failed")')

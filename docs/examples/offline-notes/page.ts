@@ -55,7 +55,10 @@ async function askServer() {
   try {
     const response = await fetch(`/count?notebook=${id}`, { signal: AbortSignal.timeout(5_000) })
     const count = (await response.json()) as number
-    if (count !== onServer) ((localStorage.onServer = onServer = count), draw())
+    if (count !== onServer) {
+      localStorage.onServer = onServer = count
+      draw()
+    }
     say("network", (element("network").dataset.status = "Online"))
   } catch {
     say("network", (element("network").dataset.status = "Offline"))

@@ -5,7 +5,6 @@ import { InvalidPayload, RuntimeClosed, type SolidObjectsError } from "../../dom
 import { parseFrozen } from "../../domain/json.ts"
 import { aFunction } from "../../domain/options.ts"
 import { openLink, type Unanswered, whyUnanswered } from "../../drivers/tabs/link.ts"
-import { listen, relayOnline } from "../../drivers/tabs/network.ts"
 import { holdLock } from "../../drivers/tabs/webLocks.ts"
 import { RevisionFence } from "../../protocol/fence.ts"
 import { parseRealtimeEnvelope, type RealtimeEnvelope } from "../../protocol/frames.ts"
@@ -15,6 +14,7 @@ import type { RemoteCall, RemoteReply } from "../../remote/calls.ts"
 import type { Carry } from "../../remote/client.ts"
 import { decodeFailure } from "../../remote/failures.ts"
 import { DEFAULT_TIMEOUT } from "../../services/ActorClient.ts"
+import { listen } from "../events.ts"
 import { TabInvocationFailed, TabInvocationTimeout } from "./errors.ts"
 import { hostChannel, keyOf, storesMessage, subscriberLock } from "./requests.ts"
 
@@ -39,8 +39,8 @@ const keepWorker = Effect.fnUntraced(function* (start: NonNullable<TabClientOpti
   const resume = () => void (worker ??= start())
   const suspend = () => (worker?.terminate(), void (worker = undefined))
   yield* Effect.addFinalizer(() => Effect.sync(suspend))
-  yield* listen(document, "freeze", suspend)
-  yield* listen(document, "resume", resume)
+  yield* listen(globalThis.document, "freeze", suspend)
+  yield* listen(globalThis.document, "resume", resume)
   yield* listen(globalThis, "pagehide", suspend)
   yield* listen(globalThis, "pageshow", resume)
 })
@@ -74,9 +74,11 @@ function explain(error: Unanswered, call: RemoteCall, timeout: number): SolidObj
 }
 
 /** Calls and subscriptions that go to whichever tab leads, until the scope closes. */
-export const followLeader = Effect.fnUntraced(function* (options: TabClientOptions, defaultTimeout = DEFAULT_TIMEOUT) {
+export const followLeader = Effect.fnUntraced(function* (
+  options: TabClientOptions,
+  defaultTimeout: number = DEFAULT_TIMEOUT,
+) {
   const link = yield* openLink(hostChannel(options.name))
-  yield* relayOnline
   if (options.startWorker) yield* keepWorker(options.startWorker)
 
   const carry: Carry = (call) => {

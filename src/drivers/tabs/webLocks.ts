@@ -22,8 +22,10 @@ export const holdLock = Effect.fnUntraced(function* (name: string): Effect.fn.Re
   const hold = () => (Deferred.doneUnsafe(granted, Effect.void), released.promise)
   const refused = (error: Error) => Deferred.doneUnsafe(granted, Effect.fail(error))
   yield* Effect.acquireRelease(
-    Effect.sync(() => navigator.locks.request(PREFIX + name, { signal: waiting.signal }, hold).catch(refused)),
-    (ended) => Effect.promise(() => (released.resolve(), Deferred.isDoneUnsafe(granted) || waiting.abort(), ended)),
+    Effect.sync(() => ({
+      ended: navigator.locks.request(PREFIX + name, { signal: waiting.signal }, hold).catch(refused),
+    })),
+    ({ ended }) => Effect.promise(() => (released.resolve(), Deferred.isDoneUnsafe(granted) || waiting.abort(), ended)),
   )
   yield* Deferred.await(granted)
 })

@@ -14,7 +14,7 @@ export interface Session {
   readonly isInTransaction: () => boolean
 }
 
-/** Takes the connection until the scope closes, which rolls back what was left open. */
+/** Takes the connection until the scope closes. A transaction that is left open never commits. */
 export type Reserve = Effect.Effect<Session, SqlError, Scope>
 
 /** The driver's name for a database that other tabs use too. */

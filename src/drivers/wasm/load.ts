@@ -37,11 +37,10 @@ export interface Sqlite {
 
 // Node cannot fetch a file, and applications test their actors there. A bundler sees no import in this.
 function binaryOnNode(): Uint8Array | undefined {
-  const builtin = globalThis.process?.getBuiltinModule
-  const path = builtin?.("module")
-    .createRequire(import.meta.url)
-    .resolve("@effect/wa-sqlite/dist/wa-sqlite.wasm")
-  return path === undefined ? undefined : builtin("fs").readFileSync(path)
+  const node = globalThis.process
+  if (!node?.versions?.node) return undefined
+  const packages = node.getBuiltinModule("module").createRequire(import.meta.url)
+  return node.getBuiltinModule("fs").readFileSync(packages.resolve("@effect/wa-sqlite/dist/wa-sqlite.wasm"))
 }
 
 async function load(): Promise<Sqlite> {

@@ -66,13 +66,12 @@ export const openLocal = Effect.fnUntraced(function* (settings: WasmSettings) {
     orElse: () => sqliteError(Code.busy, stillBusy),
   })
   const giveBack = Effect.addFinalizer(() => semaphore.release(1))
-  const rollback = Effect.suspend(() =>
-    session.isInTransaction() ? Effect.ignore(session.execute("ROLLBACK", [])) : Effect.void,
-  )
+  // The last user may have been a tab that ended inside a transaction.
+  const rollback = Effect.suspend(() => (session.isInTransaction() ? session.execute("ROLLBACK", []) : Effect.void))
   const reserve: Reserve = Effect.uninterruptibleMask((restore) =>
     semaphore.takeIfAvailable(1).pipe(
       Effect.flatMap((isTaken) => (isTaken ? giveBack : restore(wait))),
-      Effect.andThen(Effect.addFinalizer(() => rollback)),
+      Effect.andThen(rollback),
       Effect.as(session),
     ),
   )

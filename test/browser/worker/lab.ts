@@ -1,5 +1,6 @@
 // Loaded by a page and by its worker. Tests run their own code in either, with these names in `lab`.
 import { Effect, Layer, ManagedRuntime, Schema, Stream } from "effect"
+import { SqlClient } from "effect/sql/SqlClient"
 import * as host from "solid-objects/browser/host"
 import * as tabs from "solid-objects/browser/tab-host"
 import * as api from "solid-objects/effect/browser"
@@ -68,7 +69,7 @@ function runtimeOn(database) {
       instrumentation: ({ name }) => lab.events.push(name),
     })
     .register(Journal)
-    .registerEffect("mail", async () => void (await gate()))
+    .registerEffect("mail", gate)
 }
 
 function hostTabs(name: string) {
@@ -83,7 +84,7 @@ const failureOf = (promise: Promise<unknown>) =>
   )
 
 const lab: any = { ...host, ...tabs, api, Effect, Layer, ManagedRuntime, Stream, stalls: false, stalled: 0, events: [] }
-Object.assign(lab, { Journal, Counter, CounterLive, TooMuch, runtimeOn, hostTabs, failureOf })
+Object.assign(lab, { SqlClient, Journal, Counter, CounterLive, TooMuch, runtimeOn, hostTabs, failureOf })
 Object.assign(globalThis, { lab })
 
 if (self.name) hostTabs(self.name)
