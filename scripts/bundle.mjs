@@ -3,6 +3,7 @@
 import { posix } from "node:path"
 import { build } from "rolldown"
 import manifest from "../package.json" with { type: "json" }
+import { pureCalls } from "./pureCalls.mjs"
 
 const BROWSER = "browser/index"
 const NODE_CHECK = "node/requireNode"
@@ -21,6 +22,7 @@ const bundle = (entries, extra = {}, groups = []) =>
     // Every package stays a dependency, except the bundler's own helpers.
     external: /^(?![./\0]|@oxc-project\/)/,
     platform: "neutral",
+    plugins: [pureCalls],
     treeshake: { moduleSideEffects: "no-external" },
     output: {
       dir: "dist",
