@@ -1,5 +1,8 @@
 import * as Data from "effect/Data"
 import type { JsonValue } from "./json.ts"
+import { explainLateness, type LastFailure, type WaitingOn } from "./lateness.ts"
+
+export type { LastFailure, WaitingOn }
 
 /** The base of every error that this package raises. Yieldable in Effect, and an ordinary `Error` elsewhere. */
 export class SolidObjectsError extends Data.Error {
@@ -99,17 +102,6 @@ export class SyncInsideTransaction extends SolidObjectsError {
   }
 }
 
-/** Why a stored message had no result when its caller stopped waiting. */
-export type WaitingOn =
-  | "actorPaused"
-  | "activationHeld"
-  | "earlierMessage"
-  | "messageClaimed"
-  | "notYetAvailable"
-  | "readyUnclaimed"
-  | "databaseContention"
-  | "unknown"
-
 /** Where a message stands. */
 export type MessageStatus = "ready" | "claimed" | "completed" | "rejected" | "dead" | "unknown"
 
@@ -139,6 +131,8 @@ export interface SyncTimeoutDetails extends CallDetails {
     readonly operation: string
     readonly status: MessageStatus
   } | null
+  /** Set while the message, or its blocker, is being retried. */
+  readonly lastFailure?: LastFailure
 }
 
 /** The message is stored and will still run, but its result did not come in time. */
@@ -149,6 +143,7 @@ export class SyncTimeout<Reference = unknown> extends SolidObjectsError {
   constructor(details: SyncTimeoutDetails, messageReference: Reference) {
     super(
       `${describe(details)} had no result within ${details.timeoutMilliseconds} ms (waiting on: ${details.waitingOn}). ` +
+        `${explainLateness(details)} ` +
         "The message is stored and will still run: wait on this error's messageReference instead of calling again.",
     )
     this.details = details
