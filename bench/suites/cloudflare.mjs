@@ -4,6 +4,9 @@ import { startTable } from "../table.mjs"
 /** The least that our rate divided by the bare object's should be. */
 const TARGET = 0.5
 
+/** A lone caller makes about a thousand calls a second, and V8 needs a few thousand to compile the engine. */
+const LEAST_WARMUP = 3
+
 const WORK = [1, 16].flatMap((concurrency) =>
   ["hot", "warm", "cold"].map((shape) => ({ name: `${concurrency} ${shape}`, shape, concurrency })),
 )
@@ -12,10 +15,12 @@ const rate = (result) => result.opsPerSecond.toLocaleString("en-US")
 
 /** Resolves with whether every row meets the target. */
 export default async function run(bench, options) {
+  const warmup = Math.max(options.warmup, LEAST_WARMUP)
+  console.log(`Each run, the bare object's too, has ${warmup} s of warm-up.\n`)
   const printRow = startTable({ Work: -7, API: -7, "Calls/s": 7, "Bare calls/s": 12, Ratio: 5, Met: -3 })
   let allMet = true
   for (const { name, ...load } of WORK.filter(({ name }) => options.row?.includes(name) ?? true)) {
-    const measure = (api) => bench.ours("cloudflare", { db: "embedded", ...load, api })
+    const measure = (api) => bench.ours("cloudflare", { db: "embedded", ...load, warmup, api })
     const bare = await measure("bare")
     for (const api of options.api) {
       const ours = await measure(api)

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Record from "effect/Record"
+import { UnsupportedCapability } from "../domain/errors.ts"
 import { checkOptions } from "../domain/options.ts"
 import { MessageReference } from "../promise/MessageReference.ts"
 import { remoteCaller, type RemoteReferences, remoteReferences } from "../promise/remote.ts"
@@ -27,12 +28,35 @@ export interface CloudflareRuntime extends RemoteReferences {
   openWebSocket(options: WebSocketOptions): Promise<Response>
 }
 
+const FLEET_WIDE = [
+  "administration",
+  "deadLetters",
+  "doctor",
+  "processes",
+  "reconciliation",
+  "redrives",
+  "reminders",
+  "retention",
+]
+
+function refusing(member: string): PropertyDescriptor {
+  const cure = "Use runtime.actorAdministration({ actorType, actorId })."
+  return {
+    get(): never {
+      throw new UnsupportedCapability(`runtime.${member} needs every actor, and nothing lists Durable Objects. ${cure}`)
+    },
+  }
+}
+
+/** What code that was written for a database finds in place of its managers. */
+const fleetWide = Object.fromEntries(FLEET_WIDE.map((member) => [member, refusing(member)]))
+
 /** Makes a runtime whose actors live in Durable Objects. Policies and limits are the host's. */
 export function createRuntime(options: { readonly backend: DurableObjectsBackend }): CloudflareRuntime {
   checkOptions("createRuntime", options, { backend: aBackend }, ["backend"])
   const { backend } = options
   const caller = remoteCaller(carryTo(backend))
-  return {
+  const runtime: CloudflareRuntime = {
     ...remoteReferences(caller),
     openWebSocket: (socket) => caller.run(openWebSocket(backend, socket)),
     actorAdministration(actor) {
@@ -48,4 +72,5 @@ export function createRuntime(options: { readonly backend: DurableObjectsBackend
       }
     },
   }
+  return Object.defineProperties(runtime, fleetWide)
 }

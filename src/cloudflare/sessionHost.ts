@@ -4,7 +4,12 @@ import type { Address } from "../domain/address.ts"
 import { exceeds } from "../domain/json.ts"
 import { aFunction, positiveInteger } from "../domain/options.ts"
 import { baseClass } from "../drivers/durableObject/base.ts"
-import type { HibernatingSocket, ObjectClass, ObjectState } from "../drivers/durableObject/platform.ts"
+import {
+  FURTHEST_ALARM,
+  type HibernatingSocket,
+  type ObjectClass,
+  type ObjectState,
+} from "../drivers/durableObject/platform.ts"
 import { RevisionFence } from "../protocol/fence.ts"
 import { GOING_AWAY, identityKey, type RealtimeEnvelope, REFUSED, type RefusalEnvelope } from "../protocol/frames.ts"
 import * as Admission from "../realtime/admission.ts"
@@ -176,7 +181,7 @@ export function sessionHost<Env>(
       const [client, server] = socketPair()
       this.ctx.acceptWebSocket(server)
       server.serializeAttachment(pass)
-      await this.ctx.storage.setAlarm(pass.expiresAt)
+      await this.ctx.storage.setAlarm(Math.min(pass.expiresAt, Date.now() + FURTHEST_ALARM))
       return upgraded(client)
     }
 

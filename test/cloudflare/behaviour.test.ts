@@ -41,7 +41,9 @@ const isExcluded = (name: string) => excluded.some((part) => name.includes(part)
 
 describe("the behaviour suite in workerd", () => {
   // A scenario that hangs would keep its deployments, and fail all that follow.
-  afterEach(async ({ task }) => void (task.result?.state === "fail" && (await workerd.kill().then(workerd.start))))
+  afterEach(async ({ task }) => {
+    if (task.result?.state === "fail") await workerd.kill().then(workerd.start)
+  })
 
   it("has found the scenarios, and one for each exclusion", () => {
     expect(names.filter((name) => !isExcluded(name)).length).toBeGreaterThan(100)

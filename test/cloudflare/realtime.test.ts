@@ -112,8 +112,15 @@ describe.concurrent.for(apis)("realtime through the %s API", (api) => {
     request("subscribe", "x".repeat(500))
     expect(await closed).toBe(1009)
     expect(frames.map(({ code, actorId }) => code ?? actorId)).toEqual([
-      ...["invalid_request", "unauthorized", "unknown_actor_type", "unknown_payload"],
-      ...["a", "b", "too_many_subscriptions", "c", "invalid_request"],
+      "invalid_request",
+      "unauthorized",
+      "unknown_actor_type",
+      "unknown_payload",
+      "a",
+      "b",
+      "too_many_subscriptions",
+      "c",
+      "invalid_request",
     ])
   })
 

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { Scope } from "effect/Scope"
+import { FURTHEST_ALARM } from "../../drivers/durableObject/platform.ts"
 import { Slots } from "../../engine/Slots.ts"
 import { makePollLoop, type Pass, type Role } from "../../roles/pollLoop.ts"
 import { makeSupervise } from "../../roles/supervise.ts"
@@ -11,8 +12,6 @@ import { HostObject } from "./Placement.ts"
 
 /** While work is in hand the alarm is at most this far away, so that an object which is lost comes back by itself. */
 const WATCHDOG = 5_000
-/** The platform refuses an alarm for some of the times that a `Date` can hold. */
-const FURTHEST_ALARM = 366 * 86_400_000
 
 /** What the tables say of one kind of work. */
 export interface Standing {

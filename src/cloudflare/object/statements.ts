@@ -15,9 +15,20 @@ const lazy = (create: string, columns: ReadonlyArray<string>): LazyTable => ({
   empty: `(SELECT ${columns.map((name) => `NULL AS ${name}`).join(", ")} WHERE 0)`,
 })
 
+/**
+ * An object has one actor. Its one row needs no index, and its sequence can be the messages' row id, which saves every
+ * call a page.
+ */
+const LAYOUTS: Readonly<Record<string, (table: Table) => Array<string>>> = {
+  instances: (table) => createTable("sqlite", { ...table, indexes: {} }),
+  messages: (table) => [
+    ...createTable("sqlite", { ...table, key: ["sequence"], indexes: {} }),
+    "CREATE UNIQUE INDEX {messages_id} ON {messages} (id)",
+  ],
+}
+
 function shared(table: Table): readonly [string, LazyTable] {
-  // An object has one actor, and one row needs no index.
-  const statements = createTable("sqlite", table.name === "instances" ? { ...table, indexes: {} } : table)
+  const statements = LAYOUTS[table.name]?.(table) ?? createTable("sqlite", table)
   const columns = table.columns.map(({ name }) => name)
   return [table.name, lazy(statements.join("; "), columns)]
 }
@@ -68,7 +79,7 @@ function compile(sql: string, prefix: string): Template {
   const named = tableNames.filter((name) => sql.includes(`{${name}}`))
   const texts: Array<string | undefined> = []
   function expand(existing: ReadonlySet<string>): string {
-    const indexed = named.filter((name) => existing.has(name) && name !== "instances")
+    const indexed = named.filter((name) => existing.has(name) && !(name in LAYOUTS))
     return sql
       .replaceAll("IN (?)", "IN (SELECT value FROM json_each(?))")
       .replaceAll(INDEX_HINT, (hint, index: string) => (indexed.some((name) => index.startsWith(name)) ? hint : ""))

@@ -6,8 +6,8 @@ import { Scheduler, type SchedulerDispatcher } from "effect/Scheduler"
 
 /** Rounds of tasks on microtasks before the platform gets a turn, to commit and to deliver other events. */
 const ROUNDS_PER_TURN = 256
-/** Events that are handled at once after a wait for company has found none. */
-const EVENTS_ALONE = 32
+/** Events that are handled at once after a wait for company has found none. It doubles while that goes on. */
+const EVENTS_ALONE = { first: 32, most: 256 }
 export const LONGEST_TIMER = 2 ** 31 - 1
 
 interface Sleeper {
@@ -40,7 +40,8 @@ export class EventLoop {
   private isScheduled = false
   private rounds = 0
   private events = 0
-  private aloneFor = EVENTS_ALONE
+  private aloneFor = EVENTS_ALONE.first
+  private nextAloneFor = EVENTS_ALONE.first
   private timer: ReturnType<typeof setTimeout> | undefined = undefined
   private timerAt = Infinity
 
@@ -72,7 +73,9 @@ export class EventLoop {
   private gather(): void {
     this.isScheduled = true
     setTimeout(() => {
-      this.aloneFor = this.events > 1 ? 0 : EVENTS_ALONE
+      const hasCompany = this.events > 1
+      this.aloneFor = hasCompany ? 0 : this.nextAloneFor
+      this.nextAloneFor = hasCompany ? EVENTS_ALONE.first : Math.min(2 * this.nextAloneFor, EVENTS_ALONE.most)
       this.drain()
     }, 0)
   }

@@ -60,3 +60,6 @@ export type ObjectClass<Env, Methods = unknown> = new (
   state: ObjectState,
   env: Env,
 ) => DurableObjectInstance<Env> & Methods
+
+/** No alarm is set further ahead: the platform refuses some of the times that a `Date` can hold. */
+export const FURTHEST_ALARM = 366 * 86_400_000

@@ -186,7 +186,7 @@ behaviour("an actor's administration", (it) => {
     const authorizeAdministration = ({ authorizationContext }) => authorizationContext === "root"
     const options = { maxAttempts: 1, authorizeAdministration, effects: { mail: () => isBroken && fail() } }
     const { runtime, act, heard, log } = await stage(world, options)
-    const { messageId } = await failureOf(act((self) => void (isBroken ? fail() : self.state.heard.push("ran"))))
+    const { messageId } = await failureOf(act((self) => (isBroken ? fail() : self.state.heard.push("ran"))))
     const effectId = await act((self) => self.emit("mail", {}, { onSuccess: "succeeded" }).id)
     await world.event("effect.failed")
     expect(await failureOf(runtime.administer(Stage, "a", "guest").deadLetters())).toBeInstanceOf(Unauthorized)
@@ -256,8 +256,12 @@ behaviour("the platform's limits", (it) => {
     expect(world.named("message.retry")).toEqual([])
     const socket = { sessionId: "ann", expiresAt: new Date(Date.now() + HOUR) }
     expect(await failureOf(runtime.openWebSocket(socket))).toBeInstanceOf(UnsupportedCapability)
-    if (world.api === "promise")
-      expect(await failureOf(runtime.findBy({ requestId: crypto.randomUUID() }))).toBeInstanceOf(UnsupportedCapability)
+    if (world.api === "promise") {
+      expect(await failureOf(runtime.worker.findBy({ requestId: crypto.randomUUID() }))).toBeInstanceOf(
+        UnsupportedCapability,
+      )
+      expect(() => runtime.worker.deadLetters.all()).toThrow(UnsupportedCapability)
+    }
     expect((await failureOf(world.start({ broadcast: () => {} }))).name).toBe("UnsupportedCapability")
   })
 })

@@ -167,7 +167,7 @@ const answer = answering({
   seen: () => seen,
   boot: () => (boot = crypto.randomUUID()),
   revoke: (sessionId) => seen.revoked.push(sessionId),
-  setReachable: (id, isReachable) => void (isReachable ? unreachable.delete(id) : unreachable.add(id)),
+  setReachable: (id, isReachable) => void unreachable[isReachable ? "delete" : "add"](id),
   call: (api, id, operation, args = {}) => onRoom(api, id, (room) => room[operation](args)),
   send: (api, id, operation, args) => onRoom(api, id, (room) => room.send[operation](args)),
   status: async (api, id, requestId) => (await runtimeOf(api).ref(Room, id).findBy({ requestId }))?.status(),

@@ -108,7 +108,8 @@ function redeploy(change: () => unknown) {
   }))
 }
 
-async function deploy({ code, log, roles, wakeUp: _, ...options }: any, binding, members) {
+async function deploy({ code, log, roles, ...options }: any, binding, members) {
+  delete options.wakeUp
   const deployment = { code, log, options: roles ? options : { ...options, ...NO_ROLES } }
   const close = async () =>
     deployments.includes(deployment) && redeploy(() => deployments.splice(deployments.indexOf(deployment), 1))
@@ -133,7 +134,8 @@ async function deploy({ code, log, roles, wakeUp: _, ...options }: any, binding,
 export function startPromiseDriver(_, options) {
   const runtime = Promises.createRuntime({ backend: backendOn(env.PROMISE) })
   return deploy(options, env.PROMISE, {
-    ...runtime,
+    worker: runtime,
+    openWebSocket: (socket) => runtime.openWebSocket(socket),
     ref: (spec, id) => PromiseDriver.referenceOf(spec, () => runtime.ref(PromiseDriver.classOf(spec), id)),
     administer: ({ type }, actorId, authorizationContext) =>
       runtime.actorAdministration({ actorType: type, actorId, authorizationContext }),
