@@ -2,6 +2,7 @@
 import { execFile } from "node:child_process"
 import { cp, mkdir, mkdtemp, readFile, rm, symlink } from "node:fs/promises"
 import { isBuiltin } from "node:module"
+import type { Socket } from "node:net"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { promisify } from "node:util"
@@ -75,6 +76,9 @@ describe.skipIf(skipBrowser)("the offline notes example", { timeout: 120_000 }, 
       const notebook = server.runtime.ref(Notebook, await first.evaluate<string>("localStorage.notebook"))
       const texts = Array.from({ length: 1_000 }, (_, index) => `<b>${index}</b>`)
 
+      // Offline mode can let a request through while a worker starts, so the server is cut off too.
+      const cut = (socket: Socket) => void socket.destroy()
+      server.http.on("connection", cut).closeAllConnections()
       await profile.context.setOffline(true)
       onTestFinished(() => profile.context.setOffline(false))
       const second = await open(server.url)
@@ -88,6 +92,7 @@ describe.skipIf(skipBrowser)("the offline notes example", { timeout: 120_000 }, 
       expect(await second.locator("li p").first().textContent()).toBe("<b>999</b>")
       expect((await notebook.snapshot()).notes).toEqual([])
 
+      server.http.off("connection", cut)
       await profile.context.setOffline(false)
       // A leader that ends in the middle of delivering repeats what it had not recorded.
       await expect.poll(async () => (await notebook.snapshot()).notes.length, { timeout: 30_000 }).toBeGreaterThan(0)

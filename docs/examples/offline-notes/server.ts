@@ -73,6 +73,7 @@ export async function startNotes({ port, database, files }: { port: number; data
 
   return {
     runtime,
+    http: server,
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     close: async () => {
       server.close().closeAllConnections()
