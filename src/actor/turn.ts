@@ -143,7 +143,8 @@ export class Turn implements TurnMark {
 
   queryMutated(): QueryMutatedState {
     return new QueryMutatedState(
-      `A query of ${this.actorType} changed state or staged work. Move that into an operation.`,
+      `A query of ${this.actorType} changed state or staged work. Move that into an operation. ` +
+        "If it does neither, an earlier turn left work running: await that work.",
     )
   }
 

@@ -25,6 +25,19 @@ interface Fault {
 
 const fault = (problem: string): Fault => ({ problem, path: [] })
 
+const CURES = new Map([
+  ["Date", "use its toISOString() or getTime()"],
+  ["Map", "use a plain object"],
+  ["Set", "use an array"],
+  ["Promise", "await it first"],
+])
+
+function notPlain(value: object): Fault {
+  const name = value.constructor?.name
+  const kind = name && name !== "Object" ? name : "class instance"
+  return fault(`is a ${kind}, which JSON cannot hold; ${CURES.get(kind) ?? "use plain data"}`)
+}
+
 function findFault(value: unknown, depth: number): Fault | undefined {
   switch (typeof value) {
     case "string":
@@ -50,7 +63,7 @@ function findFault(value: unknown, depth: number): Fault | undefined {
   }
   const prototype: unknown = Object.getPrototypeOf(value)
   if (prototype !== Object.prototype && prototype !== null && Object.getPrototypeOf(prototype) !== null) {
-    return fault(`is a ${value.constructor?.name || "class instance"}, which JSON cannot hold; use plain data`)
+    return notPlain(value)
   }
   for (const key in value) {
     const found = findFault((value as Record<string, unknown>)[key], depth + 1)

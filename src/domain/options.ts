@@ -33,7 +33,7 @@ function editDistance(a: string, b: string): number {
   return row[b.length]!
 }
 
-/** " Did you mean ...?" for the candidate nearest to a misspelt name, or nothing when there are no candidates. */
+/** " Did you mean ...?" for the candidate nearest to a misspelt name, or nothing when none is near. */
 export function suggest(name: string, candidates: Iterable<string>): string {
   const stem = (text: string): string => text.toLowerCase().replace(/milliseconds$/, "")
   const typed = stem(name.slice(0, 64))
@@ -43,17 +43,22 @@ export function suggest(name: string, candidates: Iterable<string>): string {
     const [short, long] = typed.length < known.length ? [typed, known] : [known, typed]
     // A dropped or added suffix, such as a unit, is a smaller mistake than its length suggests.
     const asPrefix = editDistance(short, long.slice(0, short.length)) + 1 + (long.length - short.length) / 8
-    const distance = Math.min(editDistance(typed, known), asPrefix)
+    const distance = Math.min(editDistance(typed, known), short.length < 3 ? Infinity : asPrefix)
     if (distance < nearest.distance) nearest = { candidate, distance }
   }
-  return nearest.candidate === "" ? "" : ` Did you mean "${nearest.candidate}"?`
+  return nearest.distance > Math.max(2, typed.length / 2) ? "" : ` Did you mean "${nearest.candidate}"?`
 }
+
+const MAX_LISTED = 10
+
+const helpWith = (name: string, known: ReadonlyArray<string>): string =>
+  suggest(name, known) || (known.length > MAX_LISTED ? "" : ` Its options are ${known.join(", ")}.`)
 
 // Strings can be connection URLs, so only short ones without credentials are shown.
 const show = (value: unknown): string => {
   if (typeof value === "string")
     return value.length <= 40 && !value.includes("@") ? JSON.stringify(value) : "that string"
-  return typeof value === "number" || typeof value === "boolean" || value === null
+  return typeof value === "number" || typeof value === "boolean" || value === null || value === undefined
     ? String(value)
     : `a value of type ${typeof value}`
 }
@@ -69,7 +74,7 @@ export function checkOptions(
   const given = options as Record<string, unknown>
   for (const name in given) {
     if (!Object.hasOwn(rules, name)) {
-      throw new TypeError(`${owner} has no option "${name}".${suggest(name, Object.keys(rules))}`)
+      throw new TypeError(`${owner} has no option "${name}".${helpWith(name, Object.keys(rules))}`)
     }
     const expected = given[name] === undefined ? undefined : rules[name]!(given[name])
     if (expected) throw new TypeError(`${owner}: option "${name}" must be ${expected}, not ${show(given[name])}.`)

@@ -137,9 +137,10 @@ export abstract class Actor {
   /** Refuses the message: the turn rolls back, is not retried, and the caller gets `Rejected`. */
   reject(code: string, options: { readonly message: string; readonly details?: unknown }): never {
     if (typeof code !== "string" || !/^[A-Za-z_]\w*$/.test(code)) {
-      throw new InvalidRejectionCode('A rejection code must be an identifier, such as "sold_out".')
+      throw new InvalidRejectionCode('A rejection code must be an identifier: reject("sold_out", { message }).')
     }
-    throw new Rejected({ code, message: options?.message ?? code, details: options?.details as JsonValue })
+    const message = typeof options === "string" ? options : (options?.message ?? code)
+    throw new Rejected({ code, message, details: options?.details as JsonValue })
   }
 
   /** Stages an effect, which runs at least once after this turn commits. */
@@ -160,9 +161,9 @@ export abstract class Actor {
 
   /** Stages a message to another actor: `this.sendTo(Ledger.ref("main")).record({ amount })`. */
   sendTo<A extends Actor>(reference: ActorReference<A>, options: DeliveryOptions = {}): StagedOperations<A, void> {
+    const contract = contractOf(reference)
     checkOptions("sendTo", options, deliveryRules)
     const turn = this.#inTurn("sendTo")
-    const contract = contractOf(reference)
     const target = { actorType: reference.actorType, actorId: reference.actorId }
     return dispatcher((operation, args) => turn.send(target, requireOperation(contract, operation), args, options))
   }

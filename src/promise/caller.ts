@@ -3,7 +3,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Tracer from "effect/Tracer"
-import { ActivationFailed } from "../domain/errors.ts"
+import { ActivationFailed, SolidObjectsError } from "../domain/errors.ts"
 import type { ActorClient } from "../services/ActorClient.ts"
 import { CurrentTurn } from "../services/CurrentTurn.ts"
 import type { Ambient } from "./ambient.ts"
@@ -13,6 +13,14 @@ export interface Caller {
   readonly isOpen: boolean
   open(): Promise<unknown>
   run<A>(effect: Effect.Effect<A, unknown, ActorClient>): Promise<A>
+}
+
+/** An error that a fiber made has no frame of the application's. This gives it those of whoever awaits it. */
+async function throwFromCaller(error: Error): Promise<never> {
+  // The awaiting frames can be traced only once the caller's Promise follows this one, which takes a tick.
+  await Promise.resolve().then()
+  Error.captureStackTrace?.(error)
+  throw error
 }
 
 /** Runs an Effect as part of the Promise code's turn and span. A failed activation is thrown as its cause. */
@@ -27,7 +35,9 @@ export function runInAmbient<A, R>(
     Effect.runForkWith(context)(effect).addObserver((exit) => {
       if (Exit.isSuccess(exit)) return resolve(exit.value)
       const error = Cause.squash(exit.cause)
-      reject(error instanceof ActivationFailed ? error.cause : error)
+      if (error instanceof ActivationFailed) reject(error.cause)
+      else if (error instanceof SolidObjectsError) resolve(throwFromCaller(error))
+      else reject(error)
     }),
   )
 }

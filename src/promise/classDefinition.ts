@@ -224,6 +224,22 @@ export function defineClass(actorClass: ActorClass, runtime: object, settings: R
   checkVersions(definition)
   for (const name of Object.keys(actorClass.operationOptions ?? {}))
     if (!operations.has(name)) throw new InvalidActor(unknownOperation(definition, name).message)
-  encodeJson({ ...(probe as object) }, limits.state)
+  encodeJson({ ...(probe as object) }, { ...limits.state, subject: `${actorType}: state` })
   return definition
+}
+
+/** Throws `InvalidActor` if one of the registered classes has this one's type, and says how that came about. */
+export function checkTypeIsFree(actorClass: ActorClass, registered: Iterable<ActorClass>): void {
+  const { actorType, name } = actorClass
+  const holder = Array.from(registered).find((each) => each.actorType === actorType)
+  if (!holder) return
+  const cure =
+    holder.name === name
+      ? `If its module was reloaded, close this runtime and make a new one. Otherwise give each its own actorType.`
+      : Object.hasOwn(actorClass, "actorType")
+        ? `Give ${name} another actorType.`
+        : `${name} inherits that name, and needs a static actorType of its own.`
+  throw new InvalidActor(
+    `The actor type "${actorType}" is already registered, by a class named ${holder.name}. ${cure}`,
+  )
 }

@@ -8,20 +8,25 @@ export interface ActorRuntime {
 }
 
 let configured: ActorRuntime | undefined
+let wasClosed = false
 
 export function setDefaultRuntime(runtime: ActorRuntime): void {
   configured = runtime
 }
 
 export function forgetDefaultRuntime(runtime: ActorRuntime): void {
-  if (configured === runtime) configured = undefined
+  if (configured !== runtime) return
+  configured = undefined
+  wasClosed = true
 }
 
 export function currentRuntime(): ActorRuntime {
   const runtime = (currentAmbient()?.runtime as ActorRuntime | undefined) ?? configured
   if (runtime) return runtime
   throw new TypeError(
-    "Class.ref(id) has no runtime. Call configure({ database }) first, or use runtime.ref(Class, id).",
+    wasClosed
+      ? "Class.ref(id) has no runtime: the one that configure() made has been closed. Close it last, or configure another."
+      : "Class.ref(id) has no runtime. Call configure({ database }) first, or use runtime.ref(Class, id).",
   )
 }
 

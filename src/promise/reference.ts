@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
 import type { Contract } from "../actor/definition.ts"
 import type { Address } from "../domain/address.ts"
 import { callCycle } from "../domain/envelope.ts"
@@ -95,6 +96,20 @@ function send(target: AnyTarget, operation: string, args: unknown): Promise<Mess
   return bridge.run(Effect.map(sent, (message) => new MessageReference(bridge, message)))
 }
 
+// Dropping an idempotency key or an authorization context unnoticed would be worse than refusing the message.
+const misplacedOptions = (path: string, operation: string): Promise<never> =>
+  Promise.reject(
+    new TypeError(
+      `${operation} takes one object. For options, write reference.${path}with(options).${operation}(args).`,
+    ),
+  )
+
+const OPTIONS_GO_AFTER = {
+  send: "send.with(options).operation(args)",
+  snapshot: "snapshot(options)",
+  destroy: "destroy(options)",
+}
+
 export async function readSnapshot(
   target: AnyTarget,
   options: AccessOptions = {},
@@ -156,9 +171,25 @@ export function referencesTo<Through extends Caller>(
   for (const [name, { kind }] of definition.operations) {
     if (kind === "query") defineGetter(calls, name, (target) => call(target, name, kind))
     else {
-      defineGetter(calls, name, (target) => (args: unknown) => call(target, name, kind, args))
-      defineGetter(sends, name, (target) => (args: unknown) => send(target, name, args))
+      defineGetter(
+        calls,
+        name,
+        (target) => (args: unknown, extra: unknown) =>
+          Predicate.isObject(extra) ? misplacedOptions("", name) : call(target, name, kind, args),
+      )
+      defineGetter(
+        sends,
+        name,
+        (target) => (args: unknown, extra: unknown) =>
+          Predicate.isObject(extra) ? misplacedOptions("send.", name) : send(target, name, args),
+      )
     }
+  }
+  // A reference has its own of these, so only the result of its `with(...)` comes here.
+  for (const [name, form] of Object.entries(OPTIONS_GO_AFTER)) {
+    defineGetter(calls, name, () => {
+      throw new TypeError(`with(...) is followed by an operation or a query. Write reference.${form}.`)
+    })
   }
   const withOptions =
     (prototype: object, rules: typeof callRules | typeof sendRules) =>

@@ -18,7 +18,7 @@ import type { Actor } from "./Actor.ts"
 import { type Managers, managersOf } from "./administration.ts"
 import { withAmbient } from "./ambient.ts"
 import { Bridge, OPEN_ENGINE } from "./Bridge.ts"
-import { defineClass } from "./classDefinition.ts"
+import { checkTypeIsFree, defineClass } from "./classDefinition.ts"
 import { manualRole, type RuntimeComponent, type RuntimeRole, supervised, untilAborted } from "./components.ts"
 import { forgetDefaultRuntime, withRuntime } from "./currentRuntime.ts"
 import { type Database, type DatabaseConnection, transactionContextOf, withConnection } from "./database.ts"
@@ -140,6 +140,7 @@ export class SolidObjectsRuntime {
   register(actorClass: ActorClass): this {
     if (this.#references.has(actorClass)) return this
     const definition = defineClass(actorClass, this, this.#settings)
+    checkTypeIsFree(actorClass, this.#references.keys())
     this.#registry.actors.add(definition.actorType, definition)
     this.#references.set(actorClass, referencesTo(this.#bridge, definition, localObservers))
     return this

@@ -33,7 +33,9 @@ export function registerTransmit(options: {
   const { runtime, deliver } = options
   runtime.registerEffect(
     TRANSMIT_EFFECT,
-    async (staged, context) => void (await deliver(envelopeOf(staged, context), { signal: context.signal })),
+    async (staged, context) => {
+      await deliver(envelopeOf(staged, context), { signal: context.signal })
+    },
     transmitAttempts,
   )
 }

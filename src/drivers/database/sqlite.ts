@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import type { SqlError } from "effect/sql/SqlError"
 import { existsSync } from "node:fs"
 import { dirname, resolve } from "node:path"
 import { cannotOpen } from "./failure.ts"
@@ -6,6 +7,13 @@ import { waitForLock } from "../../services/lockWait.ts"
 
 /** Loaded on first use: an old Node would fail on the import, before it could be told which version is needed. */
 export const sqliteDriver = Effect.promise(() => import("@effect/sql-sqlite-node/SqliteClient"))
+
+/** SQLite's own words for a path that is a folder, is forbidden or holds something else do not say which path. */
+function namingPath(error: SqlError, path: string): SqlError {
+  const { cause } = error.reason
+  if (error.reason._tag === "LockTimeoutError" || !(cause instanceof Error)) return error
+  return cannotOpen(Object.assign(new Error(`${cause.message}: ${resolve(path)}`, { cause }), cause))
+}
 
 /** Opens a client that never blocks on a lock. Its user must retry `LockTimeoutError`. */
 export const openSqlite = Effect.fnUntraced(function* (options: {
@@ -19,11 +27,12 @@ export const openSqlite = Effect.fnUntraced(function* (options: {
     return yield* cannotOpen(Object.assign(new Error(message), { code: "ENOENT" }))
   }
   const { make } = yield* sqliteDriver
-  const sql = yield* make({ filename: options.path, busyTimeout: 0, disableWAL: true })
+  const named = Effect.mapError((error: SqlError) => namingPath(error, options.path))
+  const sql = yield* named(make({ filename: options.path, busyTimeout: 0, disableWAL: true }))
   const configure = Effect.andThen(
     sql.unsafe("PRAGMA journal_mode = WAL").unprepared,
     sql.unsafe(`PRAGMA synchronous = ${options.synchronous}`).unprepared,
   )
-  yield* waitForLock(configure, options.lockWaitMilliseconds)
+  yield* named(waitForLock(configure, options.lockWaitMilliseconds))
   return sql
 })
