@@ -5,7 +5,7 @@ import type * as Option from "effect/Option"
 import * as Record from "effect/Record"
 import type * as Schedule from "effect/Schedule"
 import * as Schema from "effect/Schema"
-import { captureServices } from "../actor/effect/services.ts"
+import { captureServices, requireEffectCode } from "../actor/effect/services.ts"
 import { aDuration, aSchedule, millisecondsOf } from "../actor/effect/schemas.ts"
 import type { IdentifyOperator } from "../admin/audit.ts"
 import { aBoolean, aFunction, anObject, checkOptions, positive, rule, type Rule } from "../domain/options.ts"
@@ -61,7 +61,7 @@ const rules: Record<string, Rule> = {
       isDuration(name) ? aDuration(tunables[name][1]) : isByType(name) ? durationsByType : tunables[name][1],
     ]),
   ),
-  authorize: anObject,
+  authorize: rule("policies by name, such as { message: () => true }, or SolidObjects.allowAll", (v) => !anObject(v)),
   install: aBoolean,
   roles: aBoolean,
   retry: aSchedule,
@@ -78,6 +78,9 @@ export function configurationOf<R>(
   checkOptions("SolidObjects.layer", options, { ...rules, ...platformRules })
   const { authorize = {}, broadcast } = options
   checkOptions("authorize", authorize, Object.fromEntries(policyNames.map((name) => [name, aFunction])))
+  for (const name of policyNames)
+    if (authorize[name]) requireEffectCode(`The policy authorize.${name}`, authorize[name])
+  if (broadcast) requireEffectCode("The option broadcast", broadcast)
   const given = tunableNames.map((name) => {
     const value = (options as Record<string, unknown>)[spell(name)]
     if (isByType(name) && value) return [name, Record.map(value as Record<string, Duration.Input>, millisecondsOf)]

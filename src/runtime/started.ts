@@ -1,7 +1,8 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import type { SqlClient } from "effect/sql/SqlClient"
+import { SqlClient } from "effect/sql/SqlClient"
+import { required } from "../actor/effect/services.ts"
 import type { Registry } from "../actor/Registry.ts"
 import type { Subscriptions } from "../actor/Subscriptions.ts"
 import type { Administration } from "../admin/Administration.ts"
@@ -42,6 +43,11 @@ export const Startup = Context.Reference<{ readonly install?: boolean; readonly 
   },
 )
 
+const sqlClient = required(
+  SqlClient,
+  "SolidObjects.layer needs a database beneath it, such as Layer.provide(SqliteClient.layer({ filename })).",
+)
+
 /** The engine as the Effect API offers it: installed, with its roles running until the Layer closes. */
 export function startedLayer<R>(
   options: RuntimeOptions<R>,
@@ -54,7 +60,7 @@ export function startedLayer<R>(
     if (overrule.roles ?? options.roles ?? true) yield* (yield* Roles).start
   })
   return Layer.unwrap(
-    Effect.map(configurationOf(options, platformRules), (configuration) =>
+    Effect.map(Effect.andThen(sqlClient, configurationOf(options, platformRules)), (configuration) =>
       Layer.provideMerge(
         Layer.merge(Layer.effectDiscard(start), ViewSource.layer),
         engineLayer(configuration, platform),

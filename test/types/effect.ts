@@ -23,6 +23,9 @@ const Show = Actor.make("Show", {
   queries: { free: { success: Schema.Int } },
 })
 
+expectTypeOf<Actor.StateOf<typeof Show>>().toEqualTypeOf<{ readonly free: number; readonly opens: Date }>()
+expectTypeOf<Actor.SelfOf<typeof Show>>().toEqualTypeOf<Parameters<Parameters<typeof Show.of>[0]["hold"]>[1]>()
+
 // @ts-expect-error the initial state must fit
 Actor.make("Bad", { state: { n: Schema.Int }, initial: { n: "0" }, operations: {} })
 

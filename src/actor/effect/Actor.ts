@@ -4,7 +4,7 @@ import type { Scope } from "effect/Scope"
 import { checkId } from "../../domain/address.ts"
 import type { InvalidPayload } from "../../domain/errors.ts"
 import { ActorClient } from "../../services/ActorClient.ts"
-import { Registry } from "../Registry.ts"
+import type { Registry } from "../Registry.ts"
 import { type ActorSpec, makeContract, type OperationSpecs } from "./contract.ts"
 import { type AnyHandlers, type Handlers, makeDefinition, type ServicesOf } from "./handlers.ts"
 import type { Live } from "./live.ts"
@@ -12,7 +12,7 @@ import { attempt } from "./message.ts"
 import { makeReference, type Reference } from "./reference.ts"
 import type { Shape, TypeOf } from "./schemas.ts"
 import type { Addressable, Self } from "./self.ts"
-import { captureServices } from "./services.ts"
+import { captureServices, registryFor, required } from "./services.ts"
 
 export type { ActorSpec, ErrorOf, OperationSpec, OperationSpecs, PayloadOf, SuccessOf } from "./contract.ts"
 export type { Answer, Handlers, ServicesOf } from "./handlers.ts"
@@ -51,6 +51,18 @@ export interface Actor<State, Operations, Queries, L extends Live = Live> extend
   ) => Layer.Layer<never, never, Registry | ServicesOf<H> | Exclude<R, Scope>>
 }
 
+/** The state of an actor type: `Actor.StateOf<typeof Cart>`. */
+export type StateOf<A> = A extends Actor<infer State, infer _Operations, infer _Queries, infer _L> ? State : never
+
+/** What the operations of an actor type get as `self`, for functions that they share: `Actor.SelfOf<typeof Cart>`. */
+export type SelfOf<A> =
+  A extends Actor<infer State, infer Operations, infer _Queries, infer _L> ? Self<State, Operations> : never
+
+const actorClient = required(
+  ActorClient,
+  "ref(id) needs the runtime. Provide SolidObjects.layer with Layer.provideMerge, since Layer.provide hides it.",
+)
+
 /** Declares an actor type: its state, its operations and their Schemas. */
 export function make<
   State extends Shape,
@@ -67,7 +79,7 @@ export function make<
     Layer.effectDiscard(
       Effect.gen(function* () {
         const definition = makeDefinition(contract, yield* captureServices, (yield* source) as AnyHandlers)
-        yield* (yield* Registry).actors.addScoped(actorType, definition)
+        yield* (yield* registryFor(actorType)).actors.addScoped(actorType, definition)
       }),
     )
   const actor: Record<keyof Actor<unknown, unknown, unknown>, unknown> = {
@@ -75,7 +87,7 @@ export function make<
     operations: spec.operations,
     contract,
     ref: (id: string | number) =>
-      Effect.flatMap(Effect.service(ActorClient), (client) =>
+      Effect.flatMap(actorClient, (client) =>
         attempt(() => makeReference(client, contract, checkId("An actor id", id))),
       ),
     of: (handlers: unknown) => handlers,

@@ -7,6 +7,7 @@ import { checkNames, type Contract, type Operation } from "../definition.ts"
 import { checkVersions, type StateMigration } from "../stateVersions.ts"
 import { type LiveSpec, makeProjection, type TypedProjection } from "./live.ts"
 import {
+  aPayload,
   aSchema,
   aShape,
   type Attempts,
@@ -17,6 +18,7 @@ import {
   type JsonCodec,
   optionalCodec,
   type Shape,
+  storedAs,
   type TypeOf,
 } from "./schemas.ts"
 
@@ -71,10 +73,12 @@ export interface TypedContract extends Contract {
   readonly encodeState: (state: unknown) => unknown
   /** Throws `StateMigrationError` if what is stored does not fit. */
   readonly decodeState: (stored: JsonObject | undefined) => unknown
+  /** The stored fields that the Schema does not declare, if there are any. */
+  readonly undeclaredIn: (stored: JsonObject | undefined) => JsonObject | undefined
 }
 
 function typedOperation(name: string, kind: Operation["kind"], spec: OperationSpec): TypedOperation {
-  checkOptions(name, spec, { payload: aShape, success: aSchema, error: aSchema, ...attemptRules })
+  checkOptions(name, spec, { payload: aPayload, success: aSchema, error: aSchema, ...attemptRules })
   return {
     kind,
     ...attemptsOf(spec),
@@ -84,7 +88,7 @@ function typedOperation(name: string, kind: Operation["kind"], spec: OperationSp
   }
 }
 
-function stateDecoder(actorType: string, { decode }: JsonCodec, initial: JsonObject): TypedContract["decodeState"] {
+function stateDecoder({ decode }: JsonCodec, initial: JsonObject): TypedContract["decodeState"] {
   const text = JSON.stringify(initial)
   const isRequired = (name: string): boolean => {
     const { [name]: _, ...rest } = initial
@@ -106,11 +110,20 @@ function stateDecoder(actorType: string, { decode }: JsonCodec, initial: JsonObj
         return decode({ ...Object.fromEntries(required.map((name) => [name, defaults[name]])), ...stored })
       } catch (cause) {
         const cure = "Raise the actor's version and add a migration."
-        throw new StateMigrationError(`The stored state of this ${actorType} does not match its Schema. ${cure}`, {
-          cause,
-        })
+        throw new StateMigrationError(`${(cause as Error).message}. It was stored by other code. ${cure}`, { cause })
       }
     }
+  }
+}
+
+// Only a struct says which fields are its own. In a union or a record, one that is absent may have been removed.
+function undeclaredFields(state: Shape): TypedContract["undeclaredIn"] {
+  const ast = storedAs(state)
+  if (ast._tag !== "Objects" || ast.indexSignatures.length > 0) return () => undefined
+  const declared = new Set(ast.propertySignatures.map(({ name }) => String(name)))
+  return (stored = {}) => {
+    const fields = Object.entries(stored).filter(([name]) => !declared.has(name))
+    return fields.length === 0 ? undefined : Object.fromEntries(fields)
   }
 }
 
@@ -143,7 +156,7 @@ export function makeContract(actorType: string, spec: ActorSpec<Shape, Operation
   const initial = state.encode(spec.initial)
   if (!Predicate.isObject(initial))
     throw new InvalidActor(`The state of ${actorType} must be an object. Wrap it in a Schema.Struct.`)
-  const decodeState = stateDecoder(actorType, state, initial as JsonObject)
+  const decodeState = stateDecoder(state, initial as JsonObject)
   const contract: TypedContract = {
     actorType,
     stateVersion: spec.version ?? 1,
@@ -151,6 +164,7 @@ export function makeContract(actorType: string, spec: ActorSpec<Shape, Operation
     operations,
     encodeState: state.encode,
     decodeState,
+    undeclaredIn: undeclaredFields(spec.state),
     projection: makeProjection(actorType, spec, { encode: state.encode, decode: decodeState }),
   }
   checkVersions(contract)

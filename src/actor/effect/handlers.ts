@@ -9,8 +9,9 @@ import type { JsonObject, JsonValue } from "../../domain/json.ts"
 import type { Behaviour, Definition } from "../definition.ts"
 import type { Turn } from "../turn.ts"
 import type { ErrorOf, PayloadOf, SuccessOf, TypedContract, TypedOperation } from "./contract.ts"
+import { nothing } from "./schemas.ts"
 import { type ReadonlySelf, type Self, TurnSelf } from "./self.ts"
-import type { Provide } from "./services.ts"
+import { effectCodeProblem, type Provide } from "./services.ts"
 
 /**
  * A handler answers with a value, its declared error, or an Effect. A value, an error or `Effect.succeed` cannot touch
@@ -47,6 +48,8 @@ function checkHandlers(contract: TypedContract, handlers: AnyHandlers): AnyHandl
   for (const name of contract.operations.keys()) {
     if (!Predicate.isFunction(handlers[name]))
       throw new InvalidActor(`${contract.actorType} has no handler for "${name}". Add one.`)
+    const problem = effectCodeProblem(handlers[name])
+    if (problem) throw new InvalidActor(`The handler of ${contract.actorType}.${name} ${problem}.`)
   }
   return handlers
 }
@@ -61,12 +64,23 @@ function rejectionOr(operation: TypedOperation, error: unknown): unknown {
 const thrownBy = (operation: TypedOperation, cause: Cause.Cause<unknown>): unknown =>
   Cause.hasDies(cause) ? cause.reasons.find(Cause.isDieReason)!.defect : rejectionOr(operation, Cause.squash(cause))
 
+/** Without a `success` Schema any answer is dropped, so these two would pass for success. */
+function refuseFalseSuccess(operation: TypedOperation, name: string, answer: object): void {
+  if (answer instanceof Error && (operation.success === nothing || operation.error?.is(answer)))
+    throw rejectionOr(operation, answer)
+  if (!Predicate.isPromiseLike(answer)) return
+  answer.then(undefined, () => {})
+  throw new NonRetryableError(`The handler of ${name} returned a Promise. Wrap it in Effect.promise.`)
+}
+
 class HandlerBehaviour implements Behaviour {
   private readonly contract: TypedContract
   private readonly provide: Provide
   private readonly source: AnyHandlers | Activate
   private handlers: AnyHandlers
   private value: unknown
+  /** Stored again as they are: a newer deployment may have written them. */
+  private undeclared: JsonObject | undefined
   private self: TurnSelf | undefined = undefined
   private activation: { readonly scope: Scope.Closeable; readonly turn: Turn } | undefined = undefined
 
@@ -80,14 +94,17 @@ class HandlerBehaviour implements Behaviour {
     this.provide = provide
     this.source = source
     this.handlers = source as AnyHandlers
-    this.value = contract.decodeState(state)
+    this.restore(state)
   }
 
   invoke(turn: Turn, name: string, args: JsonObject): unknown {
     const operation = this.contract.operations.get(name)!
     const self = (this.self = new TurnSelf(this.contract, turn, this.value))
     const answer = this.handlers[name]!(operation.payload.decode(args), self)
-    if (!Effect.isEffect(answer)) return operation.success.encode(answer)
+    if (!Effect.isEffect(answer)) {
+      if (typeof answer === "object" && answer !== null) refuseFalseSuccess(operation, name, answer)
+      return operation.success.encode(answer)
+    }
     if (answer instanceof Error) throw rejectionOr(operation, answer)
     if (Exit.isExit(answer)) {
       if (Exit.isSuccess(answer)) return operation.success.encode(answer.value)
@@ -102,7 +119,8 @@ class HandlerBehaviour implements Behaviour {
   state(): unknown {
     if (this.self) this.value = this.self.state
     this.self = undefined
-    return this.contract.encodeState(this.value)
+    const encoded = this.contract.encodeState(this.value)
+    return this.undeclared ? { ...this.undeclared, ...(encoded as object) } : encoded
   }
 
   observables(): unknown {
@@ -112,6 +130,7 @@ class HandlerBehaviour implements Behaviour {
   restore(state: JsonObject | undefined): void {
     this.self = undefined
     this.value = this.contract.decodeState(state)
+    this.undeclared = this.contract.undeclaredIn(state)
   }
 
   activate(turn: Turn): Effect.Effect<void, unknown> {

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
 import {
   type ActorCallCycle,
   InvalidPayload,
@@ -29,6 +30,7 @@ import {
 import { type Live, liveUpdates, type Subscribe } from "./live.ts"
 import { answered, makeMessage, type Message, type ResultError } from "./message.ts"
 import { accessRules, type CallOptions, callRules, engineOptions, type SendOptions, sendRules } from "./options.ts"
+import { nothing } from "./schemas.ts"
 
 /** Everything that a call can fail with, besides the operation's declared error. */
 export type ActorError<A = unknown, E = never> = ResultError | CallError<Message<A, E>>
@@ -145,6 +147,10 @@ class ActorReference {
       (payload: unknown, given?: CallOptions & SendOptions) =>
         Effect.suspend(() => {
           const options = engineOptions(operation, given, rules)
+          if (codec === nothing && Predicate.isObject(payload) && Object.keys(payload).length > 0)
+            return new InvalidPayload(
+              `${operation} has no payload. Options come second: ${operation}(undefined, options).`,
+            )
           try {
             return perform({ actorType, actorId, operation, kind, arguments: codec.encode(payload), options })
           } catch (error) {

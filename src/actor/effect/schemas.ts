@@ -4,6 +4,7 @@ import * as Cause from "effect/Cause"
 import * as Option from "effect/Option"
 import * as Schedule from "effect/Schedule"
 import * as Schema from "effect/Schema"
+import { type AST, toEncoded } from "effect/SchemaAST"
 import { InvalidPayload } from "../../domain/errors.ts"
 import { positive, positiveInteger, rule, type Rule } from "../../domain/options.ts"
 import { type RetryPolicy, retryPolicyOf } from "../../domain/retry.ts"
@@ -59,6 +60,14 @@ export const nothing: JsonCodec = { encode: () => undefined, decode: () => undef
 export const optionalCodec = (subject: string, shape: Shape | undefined): JsonCodec =>
   shape ? jsonCodec(subject, shape) : nothing
 
+function canBeObject(ast: AST): boolean {
+  if (ast._tag === "Union") return ast.types.some(canBeObject)
+  return !["String", "Number", "Boolean", "Literal", "TemplateLiteral", "Enum", "Null", "Arrays"].includes(ast._tag)
+}
+
+/** What a shape looks like as JSON. */
+export const storedAs = (shape: Shape): AST => toEncoded(Schema.toCodecJson(schemaOf(shape)).ast)
+
 export const millisecondsOf = (duration: Duration.Input | undefined): number | undefined =>
   duration === undefined ? undefined : Duration.toMillis(duration)
 
@@ -73,7 +82,7 @@ export const aDuration =
     return expected && `a finite Duration such as "5 seconds" (${expected})`
   }
 
-export const aSchema = rule("a Schema", Schema.isSchema)
+export const aSchema = rule("one Schema, such as a Schema.Struct or a Schema.Union", Schema.isSchema)
 export const aSchedule = rule("a Schedule", Schedule.isSchedule)
 export const aShape = rule(
   "a Schema or an object of Schemas",
@@ -81,6 +90,10 @@ export const aShape = rule(
     Schema.isSchema(value) ||
     (typeof value === "object" && value !== null && Object.values(value).every(Schema.isSchema)),
 )
+
+export const aPayload: Rule = (value) =>
+  aShape(value) ??
+  (canBeObject(storedAs(value as Shape)) ? undefined : "the Schema of an object, such as { text: Schema.String }")
 
 export const attemptRules = { timeout: aDuration(positive), retry: aSchedule, maxAttempts: positiveInteger }
 

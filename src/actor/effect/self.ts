@@ -157,6 +157,7 @@ export class TurnSelf {
     payload: unknown,
     options: EmitOptions<Record<string, unknown>, unknown, unknown> = {},
   ): EffectHandle {
+    if (effect?._tag !== "Effect") throw new TypeError("emit takes what Actor.effect(name, schemas) returns.")
     checkOptions("emit", options, emitRules)
     return this.#turn.emit(effect.name, effect.payload.encode(payload), {
       ...options,
@@ -165,10 +166,13 @@ export class TurnSelf {
   }
 
   commit(action: CommitActionDefinition<unknown>, payload: unknown): void {
+    if (action?._tag !== "CommitAction")
+      throw new TypeError("commit takes what Actor.commitAction(name, schemas) returns.")
     this.#turn.commitAction(action.name, action.payload.encode(payload))
   }
 
   sendTo(actor: Addressable<unknown>, id: string | number, given?: DeliveryOptions): unknown {
+    if (!actor?.contract) throw new TypeError('sendTo takes an actor type and an id: self.sendTo(Ledger, "main").')
     const { actorType, contract } = actor
     const target = { actorType, actorId: checkId("An actor id", id) }
     const options = engineOptions("sendTo", given, deliveryRules)

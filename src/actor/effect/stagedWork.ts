@@ -12,11 +12,11 @@ import {
 } from "../../domain/effects.ts"
 import { NonRetryableError } from "../../domain/errors.ts"
 import { anObject, checkOptions, positive, positiveInteger } from "../../domain/options.ts"
-import { type CommitContext, type EffectContext, Registry } from "../Registry.ts"
+import type { CommitContext, EffectContext, Registry } from "../Registry.ts"
 import {
   aDuration,
+  aPayload,
   aSchema,
-  aShape,
   type Attempts,
   attemptRules,
   attemptsOf,
@@ -28,7 +28,7 @@ import {
   type Shape,
   type TypeOf,
 } from "./schemas.ts"
-import { captureServices } from "./services.ts"
+import { captureServices, registryFor, requireEffectCode } from "./services.ts"
 
 /** Limits on one effect's handler, in this process. */
 export interface EffectHandlerOptions extends Attempts {
@@ -84,7 +84,7 @@ export function effect<Payload extends Shape = never, Success extends Codec = ne
   name: string,
   schemas: { readonly payload?: Payload; readonly success?: Success } = {},
 ): EffectDefinition<OrVoid<Payload>, OrVoid<Success>> {
-  checkOptions(`Actor.effect("${name}")`, schemas, { payload: aShape, success: aSchema })
+  checkOptions(`Actor.effect("${name}")`, schemas, { payload: aPayload, success: aSchema })
   const payload = optionalCodec(`The payload of ${name}`, schemas.payload)
   const success = optionalCodec(`The result of ${name}`, schemas.success)
   const args = schemas.payload ? schemaOf(schemas.payload) : Schema.Unknown
@@ -109,6 +109,7 @@ export function effect<Payload extends Shape = never, Success extends Codec = ne
     }),
     toLayer(handler, options = {}) {
       const { concurrency, rateLimit } = options
+      requireEffectCode(`The handler of ${name}`, handler)
       checkOptions(`The effect ${name}`, options, handlerRules)
       if (rateLimit)
         checkOptions("rateLimit", rateLimit, { limit: positiveInteger, window: aDuration(positive) }, [
@@ -118,7 +119,7 @@ export function effect<Payload extends Shape = never, Success extends Codec = ne
       return Layer.effectDiscard(
         Effect.gen(function* () {
           const provide = yield* captureServices
-          yield* (yield* Registry).effects.addScoped(name, {
+          yield* (yield* registryFor(name)).effects.addScoped(name, {
             ...attemptsOf(options),
             concurrency,
             rateLimit: rateLimit && { limit: rateLimit.limit, intervalMilliseconds: millisecondsOf(rateLimit.window)! },
@@ -139,21 +140,23 @@ export function commitAction<Payload extends Shape = never>(
   name: string,
   schemas: { readonly payload?: Payload } = {},
 ): CommitActionDefinition<OrVoid<Payload>> {
-  checkOptions(`Actor.commitAction("${name}")`, schemas, { payload: aShape })
+  checkOptions(`Actor.commitAction("${name}")`, schemas, { payload: aPayload })
   const payload = optionalCodec(`The payload of ${name}`, schemas.payload)
   return {
     _tag: "CommitAction",
     name,
     payload,
-    toLayer: (handler) =>
-      Layer.effectDiscard(
+    toLayer(handler) {
+      requireEffectCode(`The handler of ${name}`, handler)
+      return Layer.effectDiscard(
         Effect.gen(function* () {
           const provide = yield* captureServices
-          yield* (yield* Registry).commitActions.addScoped(name, {
+          yield* (yield* registryFor(name)).commitActions.addScoped(name, {
             run: (json, context) =>
               Effect.flatMap(decodeOnce(payload, json), (value) => provide(handler(value as OrVoid<Payload>, context))),
           })
         }),
-      ),
+      )
+    },
   }
 }
