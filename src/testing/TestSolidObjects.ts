@@ -10,7 +10,9 @@ import type { RuntimeOptions } from "../runtime/options.ts"
 import { type Services, startedLayer } from "../runtime/started.ts"
 import { ActorClient } from "../services/ActorClient.ts"
 import { allowAll } from "../services/Authorization.ts"
+import { DatabaseClock } from "../services/DatabaseClock.ts"
 import { Polling } from "../services/Polling.ts"
+import { watchForStandstill } from "./standstill.ts"
 
 /** Knows when the runtime has nothing left to do at the current time. */
 export class Activity extends Context.Service<Activity, { readonly settle: Effect.Effect<void> }>()(
@@ -71,12 +73,22 @@ export const layer = <R = never>(
         <Args extends Array<unknown>, A, E>(method: (...args: Args) => Effect.Effect<A, E>) =>
         (...args: Args) =>
           Effect.flatMap(Effect.exit(method(...args)), (exit) => Effect.andThen(atRest, exit))
-      const client = Effect.map(Effect.service(ActorClient), (inner) =>
+      const client = Effect.zipWith(Effect.service(ActorClient), Effect.service(DatabaseClock), (inner, clock) =>
         ActorClient.of({
           ...inner,
-          call: resting(inner.call),
+          call: resting((request) =>
+            Effect.suspend(() => {
+              const { requestId = clock.newId(), options } = request
+              return Effect.raceFirst(
+                inner.call({ ...request, requestId }),
+                watchForStandstill(inner, requestId, options),
+              )
+            }),
+          ),
           send: resting(inner.send),
-          wait: resting(inner.wait),
+          wait: resting((message, options, kindOf) =>
+            Effect.raceFirst(inner.wait(message, options, kindOf), watchForStandstill(inner, message.id, options)),
+          ),
           destroy: resting(inner.destroy),
         }),
       )
