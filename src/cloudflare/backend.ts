@@ -17,6 +17,7 @@ import { identityKey } from "../protocol/frames.ts"
 import type { RemoteReply } from "../remote/calls.ts"
 import { valueOf } from "../remote/client.ts"
 import { DEFAULT_TIMEOUT } from "../services/ActorClient.ts"
+import { byTemplate as remembering } from "../store/dialects/dialect.ts"
 import type { ActorHost, ObjectCall } from "./calls.ts"
 
 /** Where actors live. */
@@ -41,9 +42,18 @@ export function durableObjects(bindings: DurableObjectsBackend): DurableObjectsB
   return Object.freeze({ ...bindings })
 }
 
+// An id is a keyed hash, which is worth keeping.
+const idsIn = new WeakMap<ObjectNamespace, (name: string) => ObjectId>()
+
 /** The object of one identity. Its name is the JSON of the type and the id, which no other identity shares. */
-export const objectIdOf = ({ namespace }: DurableObjectsBackend, address: Address): ObjectId =>
-  namespace.idFromName(identityKey(address))
+export function objectIdOf({ namespace }: DurableObjectsBackend, address: Address): ObjectId {
+  if (!idsIn.has(namespace))
+    idsIn.set(
+      namespace,
+      remembering((name) => namespace.idFromName(name)),
+    )
+  return idsIn.get(namespace)!(identityKey(address))
+}
 
 export const withoutSessions = (): UnsupportedCapability =>
   new UnsupportedCapability("Realtime needs a session host. Pass its binding: durableObjects({ namespace, sessions }).")
@@ -66,6 +76,14 @@ function unanswered(call: ObjectCall, cause: unknown): SolidObjectsError {
   if (!("requestId" in call))
     return new DatabaseFailed(`The actor's Durable Object did not answer: ${message}`, { cause })
   return new EnqueueOutcomeUnknown({ ...call.address, operation: call.operation, requestId: call.requestId }, { cause })
+}
+
+/** Every member costs its share of the RPC, and most calls have no option at all. */
+function compact(call: ObjectCall): ObjectCall {
+  if (!("options" in call)) return call
+  const options: Record<string, unknown> = {}
+  for (const [name, value] of Object.entries(call.options)) if (value !== undefined) options[name] = value
+  return { ...call, options }
 }
 
 /** Takes a call to its actor's object. */
@@ -91,7 +109,7 @@ export const carryTo =
       try {
         // A stub belongs to one request, and is broken for good once its object has been reset.
         const object = backend.namespace.get(objectIdOf(backend, address)) as ActorHost
-        object.serve(call).then((reply) => end(Effect.succeed(reply as RemoteReply)), fail)
+        object.serve(compact(call)).then((reply) => end(Effect.succeed(reply as RemoteReply)), fail)
       } catch (cause) {
         fail(cause)
       }

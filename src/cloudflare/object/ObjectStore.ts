@@ -8,8 +8,14 @@ import type { ObjectStorage } from "../../drivers/durableObject/platform.ts"
 import type { Database, Parameter, Session, Use } from "../../services/Database.ts"
 import { creationOf, tableNames, templatesFor } from "./statements.ts"
 
-/** The tables that were written, each with whether rows were deleted from it. */
-export type Written = ReadonlyMap<string, boolean>
+/** What became of one table. */
+export interface Change {
+  readonly hasDeleted: boolean
+  /** The parameters of its last statement, if that was an INSERT. */
+  readonly inserted: ReadonlyArray<Parameter> | undefined
+}
+
+export type Written = ReadonlyMap<string, Change>
 
 /** One object's SQLite database. Everything on it is synchronous, so it needs no lock. */
 export class ObjectStore extends Context.Service<
@@ -39,7 +45,7 @@ export function openStore(storage: ObjectStorage, prefix: string): ObjectStore["
   const { sql } = storage
   const templateOf = templatesFor(prefix)
   let existing = readTables()
-  let written = new Map<string, boolean>()
+  let written = new Map<string, Change>()
   let listener: (written: Written) => void = () => {}
   /** What follows the open transaction, while there is one. */
   let afterwards: Array<Effect.Effect<void>> | undefined
@@ -62,7 +68,8 @@ export function openStore(storage: ObjectStorage, prefix: string): ObjectStore["
         sql.exec(creationOf(target, prefix))
         existing.add(target)
       }
-      if (!written.get(target)) written.set(target, verb === "DELETE")
+      const hasDeleted = verb === "DELETE" || written.get(target)?.hasDeleted === true
+      written.set(target, { hasDeleted, inserted: verb === "INSERT" ? parameters : undefined })
     }
     const bound = hasList ? parameters.map((each) => (Array.isArray(each) ? JSON.stringify(each) : each)) : parameters
     const found = sql.exec(textFor(existing), ...bound).toArray() as Array<A>

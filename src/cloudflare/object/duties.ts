@@ -9,6 +9,7 @@ import { makeActorWorker } from "../../roles/actorWorker.ts"
 import { makeEffectWorker } from "../../roles/effectWorker.ts"
 import { makeReminderScheduler } from "../../roles/reminderScheduler.ts"
 import { Settings } from "../../services/Settings.ts"
+import { instances } from "../../store/tables.ts"
 import { type Duty, NOTHING_DUE, type Standing } from "./agenda.ts"
 import { ObjectStore } from "./ObjectStore.ts"
 import { makeRetention } from "./retention.ts"
@@ -16,9 +17,17 @@ import { makeRetention } from "./retention.ts"
 /** Work whose code this deployment lacks waits, and is looked at this often in case a later one has it. */
 const UNSERVED_RETRY = 3_600_000
 
-type Mailbox = Address & Pick<InstanceRow, "dueAt" | "claimed">
+type Mailbox = Pick<InstanceRow, "actorType" | "dueAt" | "claimed">
 
 const MAILBOX = `SELECT actor_type AS "actorType", actor_id AS "actorId", due_at AS "dueAt", claimed FROM {instances}`
+
+const [TYPE, DUE_AT, CLAIMED] = ["actorType", "dueAt", "claimed"].map((name) =>
+  instances.columns.findIndex(({ field }) => field === name),
+)
+
+/** A draft writes its actor's whole row, so a call need not read it back. */
+const mailboxIn = (values: ReadonlyArray<unknown>): Mailbox =>
+  ({ actorType: values[TYPE!], dueAt: values[DUE_AT!], claimed: values[CLAIMED!] }) as Mailbox
 
 /** The engine's own roles, each with the look that tells when it is next needed. */
 export const makeRoleDuties = Effect.gen(function* () {
@@ -35,15 +44,16 @@ export const makeRoleDuties = Effect.gen(function* () {
   const worker = yield* makeActorWorker
   if (settings.workerCount > 0) yield* worker.role.engage!(true)
   // The owner is always this object, so a claim that it wakes up to was interrupted. Its next flush recovers it.
-  for (const stored of isEmpty() ? [] : rows<Mailbox>(MAILBOX))
+  for (const stored of isEmpty() ? [] : rows<Mailbox & Address>(MAILBOX))
     if (stored.claimed) slots.markDirty(slots.slotOf(stored))
 
   const mailbox: Duty = {
     name: "Worker",
     wakesFor: "actors",
     tables: ["instances"],
-    look(now) {
-      const [row] = rows<Mailbox>(MAILBOX)
+    look(now, written) {
+      const values = written?.get("instances")?.inserted
+      const row = values ? mailboxIn(values) : rows<Mailbox>(MAILBOX)[0]
       actorType = row?.actorType ?? actorType
       if (!row || row.dueAt === null || settings.workerCount === 0) return NOTHING_DUE
       const isServed = registry.actors.get(actorType) !== undefined

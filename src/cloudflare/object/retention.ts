@@ -39,7 +39,7 @@ export const makeRetention = Effect.fnUntraced(function* (actorType: () => strin
     tables: ["messages", "effects", "senders"],
     look(now, written) {
       pruneAt =
-        !written || written.get("messages")
+        !written || written.get("messages")?.hasDeleted
           ? Math.max(firstExpiry(), prunedAt) + interval
           : Math.min(pruneAt, now + keepFor() + interval)
       return { dueAt: pruneAt }

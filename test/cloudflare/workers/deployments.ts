@@ -24,19 +24,22 @@ let scenario = 0
 export const faults: Array<(serve: () => Promise<unknown>) => unknown> = []
 
 /** Gives each scenario objects of its own. */
-const backendOn = memoized((binding) =>
-  Promises.durableObjects({
-    namespace: {
-      idFromName: (name) => binding.idFromName(`${scenario} ${name}`),
-      get(id) {
-        touched.set(String(id), () => binding.get(id))
-        return {
-          serve: async (call) => (faults.shift() ?? ((serve) => serve()))(async () => binding.get(id).serve(call)),
-        }
-      },
-    } as any,
-  }),
-)
+const backendsOfScenario = () =>
+  memoized((binding) =>
+    Promises.durableObjects({
+      namespace: {
+        idFromName: (name) => binding.idFromName(`${scenario} ${name}`),
+        get(id) {
+          touched.set(String(id), () => binding.get(id))
+          return {
+            serve: async (call) => (faults.shift() ?? ((serve) => serve()))(async () => binding.get(id).serve(call)),
+          }
+        },
+      } as any,
+    }),
+  )
+
+let backendOn = backendsOfScenario()
 
 const inspectable = (Host) =>
   class extends Host {
@@ -172,5 +175,6 @@ export const database = {
     touched.clear()
     faults.length = 0
     scenario++
+    backendOn = backendsOfScenario()
   },
 }
