@@ -16,7 +16,7 @@ import { Settings } from "../services/Settings.ts"
 import { WakeUp } from "../services/WakeUp.ts"
 import { lockDueEffects, readClaims, readOrphanedEffects, writeEffects } from "../store/effects.ts"
 import { errorOf, kindOf } from "../store/failures.ts"
-import { callNext, keepInLine } from "../store/transmits.ts"
+import { findNextHeads, keepInLine, unpark } from "../store/transmits.ts"
 import { BATCH } from "./job.ts"
 import { Presence } from "./Presence.ts"
 import { aboutActor } from "./report.ts"
@@ -77,18 +77,28 @@ const make = Effect.gen(function* () {
         const unclaimed = ids.filter((id) => !claims.has(id))
         const lockedIds = new Set((yield* readClaims(session, unclaimed, false)).map(({ id }) => id))
         const locked = new Set(batch.filter((ending) => withFollowers(ending).some(({ row }) => lockedIds.has(row.id))))
-        const stored = batch.filter(
+        const standing = batch.filter(
           (ending) =>
             !locked.has(ending) && claims.get(ending.row.id) === ending.claimToken && claims.delete(ending.row.id),
         )
         const now = clock.nowUnsafe()
+        // Whoever has the next head locked may leave it parked, so that run waits too.
+        const runs = standing.filter(({ row }) => row.name === TRANSMIT_EFFECT)
+        const nextHeads = yield* findNextHeads(
+          session,
+          runs.map((ending) => withFollowers(ending).map(({ row }) => row)),
+        )
+        const called = yield* readClaims(
+          session,
+          nextHeads.filter((id) => id !== undefined),
+          true,
+        )
+        for (const [index, next] of nextHeads.entries())
+          if (next && !called.some(({ id }) => id === next)) locked.add(runs[index]!)
+        const calls = called.map(({ id }) => unpark(id, now))
+        const stored = standing.filter((ending) => !locked.has(ending))
         const endings = stored.flatMap(withFollowers)
         const callbacks = endings.filter(({ callback }) => callback).map((ending) => deliveryOf(ending, now))
-        const finishedRuns = stored
-          .filter(({ row }) => row.name === TRANSMIT_EFFECT)
-          .map((ending) => withFollowers(ending).map(({ row }) => row))
-          .filter((run) => run.at(-1)!.status !== "pending")
-        const calls = yield* callNext(session, finishedRuns, now)
         yield* writeEffects(
           session,
           endings.map(({ row }) => row),
@@ -175,7 +185,7 @@ const make = Effect.gen(function* () {
     /** Completes when every ending so far is stored. */
     flushed: empty.await,
 
-    /** Claims up to `limit` due effects of each name. */
+    /** Claims up to `limit` due effects of each name, and counts the transmits that it parked instead. */
     claim: Effect.fnUntraced(function* (wanted: ReadonlyArray<readonly [name: string, limit: number]>) {
       yield* presence.ensure
       const now = yield* clock.now
@@ -189,15 +199,11 @@ const make = Effect.gen(function* () {
           return parked.length
         }),
       )
-      // Transmits that were only parked may have hidden work that can run.
-      const transaction = Effect.repeat(abandonAfter(claimOrPark, patienceOf(settings)), {
-        while: (parked) => parked > 0 && claimed.length === 0,
-      })
       // The commit may have landed without an answer. Giving the claims back does nothing if it did not.
-      yield* Effect.onError(transaction, () =>
+      const parked = yield* Effect.onError(abandonAfter(claimOrPark, patienceOf(settings)), () =>
         Effect.sync(() => claimed.forEach((effect) => report(unstarted(effect, now)))),
       )
-      return claimed
+      return { claimed, parked }
     }),
 
     /** Runs again or retires the effects of processes that are gone, and returns their ids. */

@@ -94,7 +94,7 @@ export const makeEffectWorker = Effect.gen(function* () {
     function* (most: number) {
       yield* presence.checkSchema
       // While idle, one probe stands in for a look at every name.
-      if (isIdle && !(yield* database.session(hasPendingEffects))) return { fibers: [], nextAt: Infinity }
+      if (isIdle && !(yield* database.session(hasPendingEffects))) return { fibers: [], parked: 0, nextAt: Infinity }
       const heads = yield* database.session((session) =>
         peekEffects(session, [...registry.effects.names, RECOVERY_CHECK_EFFECT]),
       )
@@ -115,11 +115,14 @@ export const makeEffectWorker = Effect.gen(function* () {
           free -= limit
         }
       }
-      if (wanted.length === 0) return { fibers: [], nextAt }
-      const fibers = yield* Effect.uninterruptibleMask((restore) =>
-        Effect.map(restore(outbox.claim(wanted)), (claimed) => claimed.flatMap(start)),
+      if (wanted.length === 0) return { fibers: [], parked: 0, nextAt }
+      const started = yield* Effect.uninterruptibleMask((restore) =>
+        Effect.map(restore(outbox.claim(wanted)), ({ claimed, parked }) => ({
+          fibers: claimed.flatMap(start),
+          parked,
+        })),
       )
-      return { fibers, nextAt: Math.min(nextAt, now + LOCKED_RETRY) }
+      return { ...started, nextAt: Math.min(nextAt, now + LOCKED_RETRY) }
     },
     (effect) => oneClaimer.withPermit(effect),
   )
@@ -150,10 +153,15 @@ export const makeEffectWorker = Effect.gen(function* () {
     name: "EffectWorker",
     wakesFor: "effects",
     sign: "effects",
-    pass: Effect.map(claimAndStart(Infinity), ({ fibers, nextAt }): Pass => ({ count: fibers.length, nextAt })),
+    // Transmits that were only parked may have hidden work that can run.
+    pass: Effect.map(claimAndStart(Infinity), ({ fibers, parked, nextAt }): Pass => ({
+      count: fibers.length + parked,
+      nextAt,
+    })),
     runOnce: (all) =>
-      Effect.flatMap(claimAndStart(all ? Infinity : 1), ({ fibers }) =>
-        Effect.as(Fiber.awaitAll(fibers), fibers.length),
+      claimAndStart(all ? Infinity : 1).pipe(
+        Effect.repeat({ while: ({ fibers, parked }) => parked > 0 && fibers.length === 0 }),
+        Effect.flatMap(({ fibers }) => Effect.as(Fiber.awaitAll(fibers), fibers.length)),
       ),
     engage: () =>
       Effect.acquireRelease(

@@ -29,6 +29,13 @@ export const peekEffects = (
     names.map((name) => [name]),
   )
 
+function lockDue(session: Session): string {
+  const upTo = (limit: string): string =>
+    `SELECT ${ALL} ${pendingOf(session)} AND due_at <= ? ORDER BY due_at LIMIT ${limit}${dialects[session.family].skipLocked}`
+  // PostgreSQL prices a limit that it cannot see at a tenth of the backlog, and then compiles the statement each time.
+  return session.family === "postgresql" ? `SELECT * FROM (${upTo("1024")}) most LIMIT ?` : upTo("?")
+}
+
 /** Locks up to `limit` due effects of each name, oldest first. */
 export const lockDueEffects = (
   session: Session,
@@ -37,7 +44,7 @@ export const lockDueEffects = (
 ): Effect.Effect<Array<EffectRow>, SqlError> =>
   Effect.map(
     session.queryEach<EffectRow>(
-      `SELECT ${ALL} ${pendingOf(session)} AND due_at <= ? ORDER BY due_at LIMIT ?${dialects[session.family].skipLocked}`,
+      lockDue(session),
       wanted.map(([name, limit]) => [name, now, limit]),
     ),
     (rows) => rows.toSorted((a, b) => a.dueAt! - b.dueAt! || a.sequence - b.sequence || a.position - b.position),

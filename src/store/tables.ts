@@ -188,7 +188,7 @@ export const effects = table<Rows.EffectRow>(
   },
   {
     due: { columns: ["status", "name", "due_at"], where: "due_at IS NOT NULL" },
-    line: { columns: ["instance_id", "name", "status", "sequence", "position"], where: `name = '${TRANSMIT_EFFECT}'` },
+    line: { columns: ["instance_id", "status", "name", "sequence", "position"], where: `name = '${TRANSMIT_EFFECT}'` },
     owner: { columns: ["instance_id", "sequence"] },
   },
 )

@@ -3,7 +3,6 @@ import type { SqlError } from "effect/sql/SqlError"
 import { TRANSMIT_EFFECT } from "../domain/outcome.ts"
 import type { EffectRow } from "../domain/records.ts"
 import type { Session, Statement } from "../services/Database.ts"
-import { dialects } from "./dialects/byFamily.ts"
 import { viaIndex } from "./due.ts"
 import { readClaims } from "./effects.ts"
 import { effects } from "./tables.ts"
@@ -21,8 +20,8 @@ const inLine = (session: Session, columns: string, status: EffectRow["status"]):
   `SELECT ${columns} FROM ${viaIndex(session.family, "effects", "line")}
    WHERE instance_id = ? AND name = '${TRANSMIT_EFFECT}' AND status = '${status}' ORDER BY sequence, position`
 
-type Place = Pick<EffectRow, "id" | "instanceId" | "status">
-const PLACE = 'id, instance_id AS "instanceId", status'
+type Place = Pick<EffectRow, "id" | "instanceId" | "status" | "sequence" | "position">
+const PLACE = 'id, instance_id AS "instanceId", status, sequence, position'
 
 /** The head of each line, by incarnation. It is one statement, so that no claim can begin or end in between. */
 const readHeads = (
@@ -65,30 +64,47 @@ export const keepInLine = Effect.fnUntraced(function* (session: Session, due: Re
   }
 })
 
-/** The transmits right behind a claimed head. */
+/** The transmits right behind a claimed head. A dead one that is retried can be claimed beside it, and then neither leads. */
 export const readFollowers = (session: Session, head: EffectRow): Effect.Effect<Array<EffectRow>, SqlError> =>
-  session.query<EffectRow>(`${inLine(session, effects.select(), "pending")} LIMIT ${FOLLOWERS}`, [head.instanceId])
+  Effect.map(
+    session.query<EffectRow>(
+      `SELECT * FROM (${inLine(session, effects.select(), "processing")} LIMIT 2) claimed
+       UNION ALL SELECT * FROM (${inLine(session, effects.select(), "pending")} LIMIT ${FOLLOWERS}) waiting`,
+      [head.instanceId, head.instanceId],
+    ),
+    (rows) => {
+      const others = rows.filter(({ id }) => id !== head.id)
+      return others.some(({ status }) => status === "processing") ? [] : others.toSorted(inOrder)
+    },
+  )
+
+const inOrder = (a: Place, b: Place): number => a.sequence - b.sequence || a.position - b.position
 
 /**
- * The statements that make the next transmit of each line due, given the rows that each line's claim has finished.
- * A row that someone else has locked is due already.
+ * For each claim's run, whose head the caller has locked: the id of the line's next head, unless that is the run's
+ * own last row. A dead transmit that was retried meanwhile comes before the run.
  */
-export const callNext = Effect.fnUntraced(function* (
+export const findNextHeads = Effect.fnUntraced(function* (
   session: Session,
   runs: ReadonlyArray<ReadonlyArray<EffectRow>>,
-  now: number,
-): Effect.fn.Return<Array<Statement>, SqlError> {
-  const statements: Array<Statement> = []
-  for (const run of runs) {
-    const waiting = yield* session.query<Place>(
-      `${inLine(session, PLACE, "pending")} LIMIT ?${dialects[session.family].skipLocked}`,
-      [run[0]!.instanceId, run.length],
-    )
-    const next = waiting.find(({ id }) => !run.some((finished) => finished.id === id))
-    if (next) statements.push(["UPDATE {effects} SET due_at = ? WHERE id = ?", [now, next.id]])
-  }
-  return statements
+): Effect.fn.Return<Array<string | undefined>, SqlError> {
+  const waiting = yield* session.queryEach<Place>(
+    `${inLine(session, PLACE, "pending")} LIMIT ${FOLLOWERS + 1}`,
+    runs.map((run) => [run[0]!.instanceId]),
+  )
+  const lines = Map.groupBy(waiting.toSorted(inOrder), ({ instanceId }) => instanceId)
+  return runs.map((run) => {
+    const last = run.at(-1)!
+    const next = lines.get(last.instanceId)?.find(({ id }) => !run.some((tried) => tried.id === id))
+    return next && (last.status !== "pending" || inOrder(next, last) < 0) ? next.id : undefined
+  })
 })
+
+/** Makes a parked transmit due. */
+export const unpark = (id: string, now: number): Statement => [
+  "UPDATE {effects} SET due_at = ? WHERE id = ?",
+  [now, id],
+]
 
 /** Makes the transmits that wait to retry due now. */
 export const hastenTransmits = (session: Session, now: number): Effect.Effect<void, SqlError> =>

@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import type { EffectContext } from "../actor/Registry.ts"
 import { NonRetryableError } from "../domain/errors.ts"
 import type { JsonObject } from "../domain/json.ts"
-import { aFunction, checkOptions, rule } from "../domain/options.ts"
+import { aFunction, checkOptions, oneOf, rule } from "../domain/options.ts"
 import { REFUSALS, type TransmitEnvelope } from "../protocol/transmit.ts"
 import { checkEnvelope } from "./envelope.ts"
 
@@ -43,18 +43,17 @@ export interface FetchDeliveryOptions {
 const fetchRules = {
   // A bad URL would otherwise be retried for ever, as if the network were down.
   url: rule(
-    'an http or https URL; a path such as "/transmit" works only in a browser',
-    (url) =>
-      (typeof url === "string" || url instanceof URL) &&
-      /^https?:/.test(URL.parse(url, globalThis.location?.href)?.protocol ?? ""),
+    'an http or https URL without a user or password; a path such as "/transmit" works only in a browser',
+    (url) => {
+      const parsed = (typeof url === "string" || url instanceof URL) && URL.parse(url, globalThis.location?.href)
+      return !!parsed && /^https?:/.test(parsed.protocol) && parsed.username + parsed.password === ""
+    },
   ),
   headers: rule(
     "an object or a function",
     (headers) => headers !== null && ["object", "function"].includes(typeof headers),
   ),
-  credentials: rule('"omit", "same-origin" or "include"', (value) =>
-    ["omit", "same-origin", "include"].includes(value as string),
-  ),
+  credentials: oneOf("omit", "same-origin", "include"),
   fetch: aFunction,
 }
 
@@ -65,7 +64,9 @@ export function postEnvelopes(
   options: FetchDeliveryOptions,
 ): (envelope: TransmitEnvelope, signal?: AbortSignal) => Promise<void> {
   checkOptions("The transmit delivery", options, fetchRules, ["url"])
-  const { url, headers, credentials } = options
+  const { url, credentials } = options
+  // Fixed headers that no request could carry throw here, and not in every attempt.
+  const headers = typeof options.headers === "function" ? options.headers : new Headers(options.headers)
   return async (envelope, signal) => {
     const sent = new Headers(typeof headers === "function" ? await headers() : headers)
     sent.set("content-type", "application/json")
@@ -76,7 +77,10 @@ export function postEnvelopes(
     const isPage = text.trim() !== "" && response.headers.get("content-type")?.startsWith("text/html")
     if (response.ok && !isPage) return
     const reason = `The server answered ${response.status}${isPage ? " with a web page. Check the transmit URL." : `. ${text.slice(0, MAX_REASON_LENGTH)}`}`
-    throw Object.values<number>(REFUSALS).includes(response.status) ? new TransmitRefused(reason) : new Error(reason)
+    // A captive portal or a firewall denies with a page, which is no verdict on the envelope.
+    const isRefusal =
+      Object.values<number>(REFUSALS).includes(response.status) && !(isPage && response.status === REFUSALS.denied)
+    throw isRefusal ? new TransmitRefused(reason) : new Error(reason)
   }
 }
 

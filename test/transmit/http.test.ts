@@ -119,13 +119,16 @@ describe("delivering over fetch", () => {
       )
     for (const path of ["200", "202", "204"]) expect(await outcome(path)).toBe("delivered")
     for (const path of ["403", "413", "422"]) expect(await outcome(path)).toBe("dead")
-    for (const path of ["200/page", "302", "401", "404", "429", "500", "503"]) expect(await outcome(path)).toBe("retry")
+    for (const path of ["200/page", "403/page", "302", "401", "404", "429", "500", "503"])
+      expect(await outcome(path)).toBe("retry")
     expect(seen.slice(0, 2)).toEqual(["token 0", "token 1"])
   })
 
   it("refuses a URL that could never work", () => {
     expect(() => deliverOverFetch({ url: "/transmit" })).toThrow("works only in a browser")
     expect(() => deliverOverFetch({ url: "localhost:3000" })).toThrow("http or https")
+    expect(() => deliverOverFetch({ url: "http://ann:secret@localhost/" })).toThrow("without a user or password")
+    expect(() => deliverOverFetch({ url: "http://localhost/", headers: { "x-user": "李" } })).toThrow(TypeError)
   })
 
   it("applies an edit once when its receipt is lost", async () => {
