@@ -121,7 +121,7 @@ const make = Effect.gen(function* () {
     lanes,
     /** Open while there is any slot. */
     occupied,
-    /** Opened by the first message that is sent while no worker runs here. */
+    /** Opened by the first work that is sent or staged while no worker runs here. */
     sentUnattended: Latch.makeUnsafe(),
     /** Slots that hold a claim, or are taking one. */
     running: new Set<Slot>(),

@@ -120,7 +120,9 @@ const make = Effect.gen(function* () {
   }
 
   const resultTimedOut = Effect.fnUntraced(function* (handle: MessageHandle, timeout: number, mayAnswer: boolean) {
-    const diagnosis = database.session((session) => diagnose(session, handle, timeout, clock.nowUnsafe(), presence.id))
+    const diagnosis = database.session((session) =>
+      diagnose(session, handle, timeout, clock.nowUnsafe(), presence.id, mayAnswer),
+    )
     const { message, details } = yield* Effect.catchCause(abandonAfter(diagnosis, GRACE), () =>
       Effect.succeed({ message: undefined, details: undiagnosed(handle, timeout, "databaseContention") }),
     )

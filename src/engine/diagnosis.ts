@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import type { MessageStatus, SyncTimeoutDetails, WaitingOn } from "../domain/errors.ts"
+import type { ErrorSummary, MessageStatus, SyncTimeoutDetails, WaitingOn } from "../domain/errors.ts"
 import type { MessageHandle, MessageView } from "../services/ActorClient.ts"
 import type { Session } from "../services/Database.ts"
 import { type MessageInPlace, readMessageInPlace, readRanges } from "../store/messages.ts"
@@ -42,13 +42,14 @@ export const undiagnosed = (
   blocker: null,
 })
 
-/** The stored message, and why its wait timed out. */
+/** The stored message, and why its wait timed out. Its error's text is shown only to a caller that `mayRead` it. */
 export const diagnose = Effect.fnUntraced(function* (
   session: Session,
   handle: MessageHandle,
   timeout: number,
   now: number,
   me: string,
+  mayRead: boolean,
 ) {
   const message = yield* readMessageInPlace(session, handle.id)
   if (!message) return { message, details: undiagnosed(handle, timeout, "unknown") }
@@ -56,6 +57,8 @@ export const diagnose = Effect.fnUntraced(function* (
   const first = message.doneSequence + 1
   const [blocker] = first < message.sequence ? yield* readRanges(session, [[message.instanceId, first, first]]) : []
   const blockerStatus: MessageStatus = message.headClaimed ? "claimed" : "ready"
+  const { status, error } = blocker ?? message
+  const failure = status === "ready" && error ? (JSON.parse(error) as ErrorSummary) : undefined
   const details: SyncTimeoutDetails = {
     ...undiagnosed(handle, timeout, waitingOn(message, now, me)),
     status: viewOf(message).status,
@@ -76,6 +79,9 @@ export const diagnose = Effect.fnUntraced(function* (
     blocker: blocker
       ? { messageId: blocker.id, sequence: BigInt(first), operation: blocker.operation, status: blockerStatus }
       : null,
+    ...(failure && {
+      lastFailure: { attempts: message.headAttempts, ...(mayRead && !blocker ? failure : { name: failure.name }) },
+    }),
   }
   return { message, details }
 })

@@ -30,6 +30,11 @@ export const aboutMessage = (message: MessageRow, attempt = message.attempts): E
   attempt,
 })
 
+export const aboutFailure = (message: MessageRow, error: unknown): EventAttributes => ({
+  errorName: errorName(error),
+  outcome: message.status === "dead" ? "dead" : "retrying",
+})
+
 function reportTurn(emit: Emit, draft: Draft, { message, outcome, revision }: RecordedTurn): void {
   const attributes = {
     ...aboutMessage(message),
@@ -40,7 +45,7 @@ function reportTurn(emit: Emit, draft: Draft, { message, outcome, revision }: Re
   if (outcome._tag === "Completed") return emit("message.completed", attributes)
   if (outcome._tag === "Rejected") return emit("message.rejected", { ...attributes, code: outcome.code })
   const dead = message.status === "dead"
-  const failure = { ...attributes, errorName: errorName(outcome.error), outcome: dead ? "dead" : "retrying" }
+  const failure = { ...attributes, ...aboutFailure(message, outcome.error) }
   emit("message.failed", failure)
   if (dead) emit("dead_letter.created", { ...failure, deadLetterId: message.id })
   else emit("message.retry", { ...failure, delayMilliseconds: Math.max(0, (draft.row.availableAt ?? 0) - draft.now) })

@@ -13,7 +13,7 @@ import { databaseFailed, type FailureKind, kindOf, sqlErrorIn } from "../store/f
 import { Follower } from "./Follower.ts"
 import { hasCommitActions, type Job, type Plan } from "./job.ts"
 import type { Planner } from "./planner.ts"
-import { aboutActor, aboutMessage, aboutRefusal, reportCommit } from "./report.ts"
+import { aboutActor, aboutFailure, aboutMessage, aboutRefusal, reportCommit } from "./report.ts"
 import type { Slot, Ticket } from "./slot.ts"
 import { Slots } from "./Slots.ts"
 import { Turns } from "./Turns.ts"
@@ -104,6 +104,14 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
       if (staged.effects.length > 0) news.roles.add("effects")
       if (staged.armed.some(([{ runAt }]) => runAt <= draft.now + horizon)) news.roles.add("reminders")
       for (const delivery of staged.deliveries) slots.expectDeliveries(delivery)
+      if (slots.mode.workers === 0 && staged.effects.length + staged.armed.length + staged.deliveries.length > 0)
+        slots.sentUnattended.openUnsafe()
+    }
+    for (const { message, outcome } of draft.turns) {
+      if (outcome._tag !== "Failed") continue
+      const { actorType, actorId, operation, id: messageId, attempts: attempt } = message
+      const attributes = { actorType, actorId, operation, messageId, attempt, ...aboutFailure(message, outcome.error) }
+      events.logFailure("message.failed", `${actorType}.${operation}`, attributes)
     }
     if (plan.recovered && row.pausedAt !== null && base.pausedAt === null) {
       const attributes = {

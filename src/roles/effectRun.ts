@@ -104,6 +104,7 @@ export const makeRunEffect = Effect.gen(function* () {
     if (failure === undefined) return events.emit?.("effect.completed", attributes)
     const outcome = row.status === "dead" ? "dead" : "retrying"
     events.emit?.("effect.failed", { ...attributes, errorName: failure, outcome })
+    events.logFailure("effect.failed", row.name, { ...attributes, errorName: failure, outcome })
   }
 
   return Effect.fnUntraced(function* (effect: EffectRow, handler: EffectHandler | undefined, onEnded: () => void) {
@@ -112,6 +113,6 @@ export const makeRunEffect = Effect.gen(function* () {
     const rest = leads ? yield* runFollowers(effect, handler) : []
     onEnded()
     const stored = yield* outbox.end({ ...first.ending, followers: rest.map(({ ending }) => ending) })
-    if (stored && events.emit) [first, ...rest].forEach(report)
+    if (stored) for (const run of [first, ...rest]) if (events.emit || run.failure !== undefined) report(run)
   })
 })

@@ -13,7 +13,7 @@ import { Host } from "../services/Host.ts"
 import { Instrumentation } from "../services/Instrumentation.ts"
 import { Settings } from "../services/Settings.ts"
 import { WakeUp } from "../services/WakeUp.ts"
-import { findOtherDueEffects, findOtherDueTypes } from "../store/due.ts"
+import { findOtherDueEffects, findOtherDueTypes, hasWaitingWork } from "../store/due.ts"
 
 /** Work must have been ready for this long before it is called unserved: a process may be starting. */
 export const UNSERVED_AFTER = 5_000
@@ -89,15 +89,14 @@ export const makeWatchman = Effect.gen(function* () {
     }
   })
 
-  // A process that sends, and finds that nobody anywhere runs the roles, says so once: soon, or on its way out.
+  // A process that sends or stages work, and finds that nobody anywhere runs the roles, says so once: soon, or on its way out.
   const reportUnattended = yield* Effect.cached(
     Effect.gen(function* () {
       if (!slots.sentUnattended.isOpen() || presence.hasServed()) return
       if (servedBy(yield* reaper.peers, "Worker").length > 0) return
-      const waiting = yield* database.session((session) => findOtherDueTypes(session, [], Number.MAX_SAFE_INTEGER))
-      if (waiting.length === 0) return
+      if (!(yield* database.session(hasWaitingWork))) return
       const advice =
-        'Sent messages wait until a process runs the roles: call runtime.run(signal), or "solid-objects start".'
+        'Sent messages, effects and reminders wait until a process runs the roles: call runtime.run(signal), or "solid-objects start".'
       warnOnce("unattended", "work.no_workers", { advice })
     }).pipe((check) => Effect.ignoreCause(abandonAfter(check, 250))),
   )

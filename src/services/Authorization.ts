@@ -96,8 +96,11 @@ export const makeAuthorization = (
       const cure = `Set the option ${optionOf(name)} to a function that returns true for the callers that you trust.`
       return Effect.fail(new Unauthorized(`No policy is set, so ${describe(request)} is denied. ${cure}`))
     }
-    const decide = (allowed: unknown): Effect.Effect<void, Unauthorized> =>
-      allowed === true ? Effect.void : Effect.fail(new Unauthorized(`${optionOf(name)} denied ${describe(request)}.`))
+    const decide = (allowed: unknown): Effect.Effect<void, Unauthorized> => {
+      if (allowed === true) return Effect.void
+      const why = allowed ? ` It returned a value of type ${typeof allowed}, and only true allows.` : ""
+      return Effect.fail(new Unauthorized(`${optionOf(name)} denied ${describe(request)}.${why}`))
+    }
     const answer = policy(request as MessageAuthorization)
     return Effect.isEffect(answer) ? Effect.flatMap(answer, decide) : decide(answer)
   },

@@ -6,6 +6,8 @@ import { errorName } from "../domain/failure.ts"
 
 export type EventSink = (event: InstrumentationEvent) => void
 
+const QUIET_MILLISECONDS = 60_000
+
 export interface InstrumentationService {
   /**
    * Reports `solid_objects.<name>`. It is `undefined` while nobody listens, so that `events.emit?.(name, {...})`
@@ -14,6 +16,8 @@ export interface InstrumentationService {
   readonly emit: ((name: string, attributes?: EventAttributes) => void) | undefined
   /** Logs `{ event: "solid_objects.<name>", ...attributes }` through Effect's logger. */
   readonly log: (level: "Debug" | "Info" | "Warn" | "Error", name: string, attributes?: EventAttributes) => void
+  /** Logs a failed attempt of the application's code. Failures of one `kind` are logged once a minute. */
+  readonly logFailure: (name: string, kind: string, attributes: EventAttributes) => void
   /** Adds a sink, and returns the function that removes it. */
   readonly subscribe: (sink: EventSink) => () => void
 }
@@ -29,6 +33,16 @@ export class Instrumentation extends Context.Service<Instrumentation, Instrument
 
     const log: InstrumentationService["log"] = (level, name, attributes) =>
       void run(Effect.logWithLevel(level)({ event: `solid_objects.${name}`, ...attributes }))
+
+    let recent = { since: -Infinity, kinds: new Set<string>() }
+    const logFailure: InstrumentationService["logFailure"] = (name, kind, attributes) => {
+      const now = clock.currentTimeMillisUnsafe()
+      if (now - recent.since >= QUIET_MILLISECONDS) recent = { since: now, kinds: new Set() }
+      const key = `${name} ${kind} ${attributes.errorName} ${attributes.outcome}`
+      if (recent.kinds.has(key)) return
+      recent.kinds.add(key)
+      log(attributes.outcome === "dead" ? "Error" : "Warn", name, attributes)
+    }
 
     const emit = (name: string, attributes: EventAttributes = {}): void => {
       const event = makeEvent(name, adapter, clock.currentTimeMillisUnsafe(), attributes)
@@ -47,6 +61,7 @@ export class Instrumentation extends Context.Service<Instrumentation, Instrument
     const service = {
       emit: undefined as InstrumentationService["emit"],
       log,
+      logFailure,
       subscribe: (sink: EventSink) => {
         const entry = { sink }
         sinks.add(entry)

@@ -81,3 +81,16 @@ export const findOthers =
 export const findOtherDueTypes = findOthers("instances", "actor_type", "due_at <= ?")
 
 export const findOtherDueEffects = findOthers("effects", "name", "status = 'pending' AND due_at <= ?")
+
+const findWaiting = [
+  findOtherDueTypes,
+  findOtherDueEffects,
+  findOthers("reminders", "actor_type", "status = 'scheduled' AND run_at <= ?"),
+]
+
+/** Whether any message, effect or reminder waits for a role, now or later. */
+export const hasWaitingWork = (session: Session): Effect.Effect<boolean, SqlError> =>
+  Effect.map(
+    Effect.forEach(findWaiting, (findAny) => findAny(session, [], Number.MAX_SAFE_INTEGER)),
+    (found) => found.flat().length > 0,
+  )

@@ -238,12 +238,13 @@ it("a class registers twice, but a second class under its name does not", async 
 
 const retryable =
   `Unauthorized MailboxFull IdempotencyConflict InvalidPayload PayloadTooLarge LostActivation ActorDestroyed
-  InvalidActor MessagePruned DatabaseDeadlineExceeded UnsupportedDatabase UnsupportedCapability UnknownDeadLetter
+  InvalidActor MessagePruned DatabaseDeadlineExceeded UnsupportedDatabase UnknownDeadLetter
   UnknownDeadRow UnknownRedrive UnknownReminder ReminderNotPaused InvalidPayloadBroadcast UnknownPayloadBroadcast
   InvalidTransmitEnvelope`.split(/\s+/)
 const final =
   `NonRetryableError InvalidRejectionCode UnknownActorType UnknownOperation StateMigrationError ActorCallCycle
-  QueryMutatedState ApplicationWriteForbidden UnknownEffect UnknownCommitAction ScheduleWithoutOperation`.split(/\s+/)
+  QueryMutatedState ApplicationWriteForbidden UnknownEffect UnknownCommitAction ScheduleWithoutOperation
+  UnsupportedCapability`.split(/\s+/)
 
 it("every error is a SolidObjectsError under its own name, and only the final ones are NonRetryableError", () => {
   for (const name of [...retryable, ...final]) {
