@@ -41,7 +41,7 @@ export interface Completed extends Timing {
   readonly trace: string | null
 }
 
-export interface Refused extends Timing {
+export interface RejectedOutcome extends Timing {
   readonly _tag: "Rejected"
   readonly code: string
   /** A `Rejection`. */
@@ -55,7 +55,7 @@ export interface Failed extends Timing {
 }
 
 /** How a turn ended. It is plain data, and stays true for as long as its fence holds. */
-export type Outcome = Completed | Refused | Failed
+export type Outcome = Completed | RejectedOutcome | Failed
 
 export const commitActionsOf = (outcome: Outcome | undefined): ReadonlyArray<CommitActionIntent> =>
   outcome?._tag === "Completed" && outcome.intents.length > 0

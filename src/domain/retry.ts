@@ -13,7 +13,7 @@ export interface RetryPolicy {
 export const DEFAULT_MAX_ATTEMPTS = 5
 const MAX_DELAY = 366 * 86_400_000
 
-export const defaultRetryDelay = (attempts: number): number => Math.min(1_000 * 2 ** (attempts - 1), 60_000)
+const defaultRetryDelay = (attempts: number): number => Math.min(1_000 * 2 ** (attempts - 1), 60_000)
 
 // A delay that is not a time must not reach the database, and must not lose the message either.
 function safeDelay(policy: RetryPolicy, attempts: number, error: unknown): number | undefined {

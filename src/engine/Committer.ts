@@ -15,7 +15,7 @@ import { errorOf, type FailureKind, kindOf, sqlErrorIn } from "../store/failures
 import { makeFlush } from "./flush.ts"
 import { BATCH, hasCommitActions, Job } from "./job.ts"
 import { makePlanner } from "./planner.ts"
-import { makeSettle, News } from "./settle.ts"
+import { type FlushFailure, makeSettle } from "./settle.ts"
 import type { Slot } from "./slot.ts"
 import { type Lane, Slots } from "./Slots.ts"
 import { abandonAfter, backoff, makeSignal, patienceOf } from "./waiting.ts"
@@ -29,8 +29,7 @@ const MAX_BACKOFF = 1_000
 /** What is not the database's doing is isolated like a refusal, unless a write is in doubt. */
 function kindOfFlush(error: unknown, jobs: ReadonlyArray<Job>): FailureKind {
   if (error instanceof LostActivation) return "busy"
-  const mayBeDatabase =
-    sqlErrorIn(error) || Cause.isTimeoutError(error) || jobs.some(({ result }) => result === "writing")
+  const mayBeDatabase = sqlErrorIn(error) || Cause.isTimeoutError(error) || jobs.some(({ phase }) => phase === "sent")
   return mayBeDatabase ? kindOf(error) : "refused"
 }
 
@@ -60,7 +59,7 @@ const make = Effect.gen(function* () {
       slot.dirtiedInFlight = false
       const job = new Job(slot, BATCH.rows - rows)
       jobs.push(job)
-      rows += job.tickets.length + (job.finished?.outcomes?.length ?? 0)
+      rows += job.tickets.length + (job.finishedClaim?.outcomes?.length ?? 0)
       bytes += job.bytes
     }
     return jobs
@@ -88,33 +87,39 @@ const make = Effect.gen(function* () {
       slots.forget(slot)
   }
 
-  /** Fails when the database is unavailable, so that the lane backs off as a whole. */
+  const patienceFor = (jobs: ReadonlyArray<Job>): number =>
+    jobs.some(hasCommitActions) ? Math.max(settings.leaseDurationMilliseconds, 30_000) : patienceOf(settings)
+
+  /** Classifies and reports a flush that failed. A commit action's failure is its turn's, and not the database's. */
+  function failureOf(exit: Exit.Exit<unknown, unknown>, jobs: ReadonlyArray<Job>): FlushFailure | undefined {
+    const wasAvailable = lastFailure === undefined
+    lastFailure = undefined
+    if (Exit.isSuccess(exit)) return undefined
+    const error = errorOf(exit.cause)
+    const kind = kindOfFlush(error, jobs)
+    if (jobs[0]!.actionFailure) return { error, kind }
+    const attributes = { errorName: sqlErrorIn(error)?.reason._tag ?? errorName(error), kind, actors: jobs.length }
+    events.emit?.("database.flush_failed", attributes)
+    if (kind === "unavailable" && wasAvailable) events.log("Warn", "database.flush_failed", attributes)
+    if (kind === "unavailable") lastFailure = error
+    return { error, kind }
+  }
+
+  /** The life of a call. It fails when the database is unavailable, so that the lane backs off as a whole. */
   const flushOnce = Effect.fnUntraced(function* (lane: Lane) {
+    // `Mailroom.submit` has put a caller's ticket in its actor's slot, and the slot in this lane.
     yield* slots.lanes[lane].nonEmpty.await
     // Lets timers and I/O run, and lets the callers that the last flush answered join this one.
     yield* Effect.yieldNow
     const jobs = takeJobs(lane)
     if (jobs.length === 0) return
-    const patience = jobs.some(hasCommitActions)
-      ? Math.max(settings.leaseDurationMilliseconds, 30_000)
-      : patienceOf(settings)
-    const exit = yield* Effect.exit(abandonAfter(flush(lane, jobs), patience))
-    const news = new News()
-    const error = Exit.isSuccess(exit) ? undefined : errorOf(exit.cause)
-    const kind = Exit.isSuccess(exit) ? undefined : kindOfFlush(error, jobs)
-    const isOurs = kind !== undefined && !jobs[0]!.actionFailure
-    if (isOurs) {
-      const attributes = { errorName: sqlErrorIn(error)?.reason._tag ?? errorName(error), kind, actors: jobs.length }
-      events.emit?.("database.flush_failed", attributes)
-      if (kind === "unavailable" && lastFailure === undefined) events.log("Warn", "database.flush_failed", attributes)
-    }
-    lastFailure = isOurs && kind === "unavailable" ? error : undefined
-    for (const job of jobs) {
-      if (kind === undefined) settle.succeeded(job, news)
-      else settle.failed(job, news, error, kind, jobs.length === 1)
-    }
+    // Reads what is missing, drafts, runs the turns that cannot suspend, and writes under the fence.
+    const exit = yield* Effect.exit(abandonAfter(flush(lane, jobs), patienceFor(jobs)))
+    // Makes each slot what the database now holds.
+    const news = settle.record(jobs, failureOf(exit, jobs))
     for (const { slot } of jobs) handBack(slot)
     slots.trimIfOver(jobs.length)
+    // Answers callers, wakes roles and starts claimed turns. `Turns` brings each outcome back to a later flush.
     settle.tell(news)
     settled.fire()
     if (lastFailure !== undefined) return yield* Effect.fail(lastFailure)

@@ -47,6 +47,21 @@ const make = Effect.gen(function* () {
   const lanes: Record<Lane, SlotQueue> = { shared: new SlotQueue(), locked: new SlotQueue(), solo: new SlotQueue() }
   const occupied = Latch.makeUnsafe()
   const overflow = new Map<Ticket, Address>()
+  /** Slots that hold a claim, or are taking one. */
+  const running = new Set<Slot>()
+  const mode = {
+    /** Actor workers that are running. While there is one, whatever is ready is run, not only what a caller awaits. */
+    workers: 0,
+    /** Those, and workers driven by hand. While there is one, idle actors stay activated. */
+    keepers: 0,
+    /** A worker left work unclaimed because too many actors were running. */
+    saturated: false,
+    /** Activations with hooks, which no other process may take over. */
+    pinned: 0,
+    /** Other processes are alive, and no wake-up reaches this one from them. */
+    deaf: false,
+    closing: false,
+  }
   let pendingTickets = 0
   let pendingBytes = 0
   let cachedBytes = 0
@@ -123,21 +138,10 @@ const make = Effect.gen(function* () {
     occupied,
     /** Opened by the first work that is sent or staged while no worker runs here. */
     sentUnattended: Latch.makeUnsafe(),
-    /** Slots that hold a claim, or are taking one. */
-    running: new Set<Slot>(),
-    mode: {
-      /** Actor workers that are running. While there is one, whatever is ready is run, not only what a caller awaits. */
-      workers: 0,
-      /** Those, and workers driven by hand. While there is one, idle actors stay activated. */
-      keepers: 0,
-      /** A worker left work unclaimed because too many actors were running. */
-      saturated: false,
-      /** Activations with hooks, which no other process may take over. */
-      pinned: 0,
-      /** Other processes are alive, and no wake-up reaches this one from them. */
-      deaf: false,
-      closing: false,
-    },
+    running,
+    /** How many more actors the workers may run at once. */
+    room: (): number => settings.maxConcurrentActors * mode.workers - running.size,
+    mode,
     laneOf,
     markDirty,
     slotOf,

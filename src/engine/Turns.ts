@@ -7,7 +7,6 @@ import { Activation } from "../actor/activation.ts"
 import type { Definition } from "../actor/definition.ts"
 import { Registry } from "../actor/Registry.ts"
 import type { TurnEnvironment } from "../actor/turn.ts"
-import { UnknownCommitAction } from "../domain/errors.ts"
 import { errorName } from "../domain/failure.ts"
 import { commitActionsOf, type Outcome } from "../domain/outcome.ts"
 import { type InstanceRow, isLeasedTo, type MessageRow } from "../domain/records.ts"
@@ -19,15 +18,13 @@ import { Settings } from "../services/Settings.ts"
 import { WakeUp } from "../services/WakeUp.ts"
 import { errorOf } from "../store/failures.ts"
 import { readReminders } from "../store/reminders.ts"
+import { unknownCommitAction } from "./commitActions.ts"
 import { BATCH } from "./job.ts"
 import { Presence } from "./Presence.ts"
 import { aboutActor, aboutMessage } from "./report.ts"
 import type { Claim, Resident, Slot } from "./slot.ts"
 import { SlotQueue, Slots } from "./Slots.ts"
 import { abandonAfter, TIME_SLICE } from "./waiting.ts"
-
-export const unknownCommitAction = (name: string): UnknownCommitAction =>
-  new UnknownCommitAction(`No commit action "${name}" is registered in this process. Register it beside the actor.`)
 
 const make = Effect.gen(function* () {
   const slots = yield* Slots
@@ -66,7 +63,7 @@ const make = Effect.gen(function* () {
   }
 
   // Turns that cannot suspend follow the claimed one without waiting for its commit.
-  function runFollowers(slot: Slot, resident: Resident, first: Outcome): Array<Outcome> {
+  function runOn(slot: Slot, resident: Resident, first: Outcome): Array<Outcome> {
     const outcomes = [first]
     if (slot.careful || slot.row!.pausedAt !== null || commitActionsOf(first).length > 0 || slots.mode.closing)
       return outcomes
@@ -100,6 +97,7 @@ const make = Effect.gen(function* () {
     return (slot.resident = resident)
   })
 
+  /** Runs the claimed turn. Marking the slot dirty then takes the outcome to a flush, where the planner closes the claim. */
   const runClaim = Effect.fnUntraced(
     function* (slot: Slot, claim: Claim) {
       const definition = registry.actors.get(slot.actorType)
@@ -120,7 +118,7 @@ const make = Effect.gen(function* () {
           return void (claim.setupFailure = "unregistered")
         } else if (definition.waitsForCommitActions) return yield* unknownCommitAction(name)
       }
-      claim.outcomes = runFollowers(slot, resident, outcome)
+      claim.outcomes = runOn(slot, resident, outcome)
     },
     (effect, slot, claim) =>
       Effect.matchCause(effect, {

@@ -5,16 +5,7 @@ import * as Layer from "effect/Layer"
 import * as Tracer from "effect/Tracer"
 import type { Address } from "../domain/address.ts"
 import { encodeArguments, makeEnvelope } from "../domain/envelope.ts"
-import {
-  type ActorCallCycle,
-  type CallDetails,
-  DatabaseDeadlineExceeded,
-  EnqueueOutcomeUnknown,
-  InvalidPayload,
-  SyncEnqueueTimeout,
-  SyncInsideTransaction,
-  SyncTimeout,
-} from "../domain/errors.ts"
+import { type ActorCallCycle, type CallDetails, InvalidPayload, SyncInsideTransaction } from "../domain/errors.ts"
 import type { JsonObject } from "../domain/json.ts"
 import type { DeliveryMode, Envelope, MessageRow } from "../domain/records.ts"
 import { traceOf } from "../domain/trace.ts"
@@ -22,7 +13,6 @@ import {
   ActorClient,
   type CallError,
   DEFAULT_TIMEOUT,
-  type MessageHandle,
   type Request,
   type SendError,
   type WaitError,
@@ -37,19 +27,13 @@ import { WakeUp } from "../services/WakeUp.ts"
 import { lockInstance } from "../store/drafts.ts"
 import { deleteInstance } from "../store/instances.ts"
 import { makeAmend } from "./amend.ts"
-import { Committer } from "./Committer.ts"
-import { diagnose, undiagnosed } from "./diagnosis.ts"
 import { DATABASE_DEADLINE, makeDirect, makeLookups } from "./lookups.ts"
 import { Mailroom, type Timeout } from "./Mailroom.ts"
-import { Presence } from "./Presence.ts"
 import { aboutActor } from "./report.ts"
-import { actorDestroyed } from "./settle.ts"
+import { actorDestroyed } from "./refusals.ts"
 import type { Ticket } from "./slot.ts"
 import { Slots } from "./Slots.ts"
-import { abandonAfter } from "./waiting.ts"
-
-/** How long past its deadline a caller waits for a write that is in flight, and then for a diagnosis. */
-const GRACE = 250
+import { detailsOf, makeTimeouts } from "./timeouts.ts"
 
 const ticketFor = (envelope: Envelope, waits: boolean, message?: MessageRow): Ticket => ({
   envelope,
@@ -61,21 +45,18 @@ const ticketFor = (envelope: Envelope, waits: boolean, message?: MessageRow): Ti
   reply: () => {},
 })
 
-const detailsOf = ({ actorType, actorId, operation }: CallDetails): CallDetails => ({ actorType, actorId, operation })
-
 const make = Effect.gen(function* () {
   const settings = yield* Settings
   const database = yield* Database
   const clock = yield* DatabaseClock
   const authorization = yield* Authorization
   const events = yield* Instrumentation
-  const committer = yield* Committer
   const mailroom = yield* Mailroom
-  const presence = yield* Presence
   const wakeUp = yield* WakeUp
   const slots = yield* Slots
   const lookups = yield* makeLookups
   const direct = yield* makeDirect
+  const { resultTimedOut, callTimedOut, sendTimedOut } = yield* makeTimeouts
   const amend = yield* makeAmend
 
   function envelopeOf(fiber: Fiber<unknown, unknown>, request: Request, mode: DeliveryMode): Envelope | InvalidPayload {
@@ -118,51 +99,6 @@ const make = Effect.gen(function* () {
     events.emit?.("sync.transaction_rejected", { ...detailsOf(call) })
     return new SyncInsideTransaction(detailsOf(call))
   }
-
-  const resultTimedOut = Effect.fnUntraced(function* (handle: MessageHandle, timeout: number, mayAnswer: boolean) {
-    const diagnosis = database.session((session) =>
-      diagnose(session, handle, timeout, clock.nowUnsafe(), presence.id, mayAnswer),
-    )
-    const { message, details } = yield* Effect.catchCause(abandonAfter(diagnosis, GRACE), () =>
-      Effect.succeed({ message: undefined, details: undiagnosed(handle, timeout, "databaseContention") }),
-    )
-    if (mayAnswer && message && message.status !== "ready") return message as MessageRow
-    const { messageId, status, waitingOn } = details
-    events.emit?.("sync.timeout", { ...detailsOf(handle), messageId, status, waitingOn, timeoutMilliseconds: timeout })
-    return yield* new SyncTimeout(details, handle)
-  })
-
-  /** After a deadline: the stored message, or `undefined` when it is certain that there is none. */
-  const fateOf = Effect.fnUntraced(function* (request: Request, ticket: Ticket) {
-    if (ticket.phase === "writing") {
-      yield* Effect.timeoutOption(
-        Effect.callback<void>((resume) => void (ticket.reply = () => resume(Effect.void))),
-        GRACE,
-      )
-    }
-    if (ticket.message || ticket.phase === "refused" || (ticket.phase === "queued" && ticket.doubt === undefined))
-      return ticket.message
-    return yield* new EnqueueOutcomeUnknown(
-      { ...detailsOf(request), requestId: ticket.envelope.id },
-      { cause: committer.lastFailure() },
-    )
-  })
-
-  const callTimedOut = Effect.fnUntraced(function* (request: Request, ticket: Ticket, timeout: number) {
-    const message = yield* fateOf(request, ticket)
-    if (message) return message.status === "ready" ? yield* resultTimedOut(message, timeout, true) : message
-    const details = { ...detailsOf(request), timeoutMilliseconds: timeout }
-    events.emit?.("sync.enqueue_timeout", details)
-    return yield* new SyncEnqueueTimeout(details, { cause: committer.lastFailure() })
-  })
-
-  const sendTimedOut = Effect.fnUntraced(function* (request: Request, ticket: Ticket) {
-    const text = `The message could not be stored within ${DATABASE_DEADLINE} ms. Nothing was written, so it is safe to send again.`
-    return (
-      (yield* fateOf(request, ticket)) ??
-      (yield* new DatabaseDeadlineExceeded(text, { cause: committer.lastFailure() }))
-    )
-  })
 
   /** The timeout also covers a policy that takes time to answer. */
   const submit = <E>(allowed: Effect.Effect<void, E>, address: Address, ticket: Ticket, timeout: Timeout<E>) =>

@@ -11,8 +11,8 @@ import { DELIVERIES_PER_READ } from "../store/deliveries.ts"
 import type { Job, Plan } from "./job.ts"
 import type { Ticket } from "./slot.ts"
 
-/** Adds a message to the draft's mailbox, unless that already has `limit` messages. */
-export type Append = (envelope: Envelope, limit: number, awaited: boolean) => MessageRow | Error
+/** Adds a message to the draft's mailbox, unless that already has `limit` messages, and runs it there if it can. */
+export type EnqueueAndRun = (envelope: Envelope, limit: number, awaited: boolean) => MessageRow | Error
 
 /** Makes the step of a plan that fills the mailbox: deliveries first, then due reminders, then callers' messages. */
 export const makeIntake = Effect.gen(function* () {
@@ -20,18 +20,18 @@ export const makeIntake = Effect.gen(function* () {
   const registry = yield* Registry
   const clock = yield* DatabaseClock
 
-  function takeDeliveries(job: Job, plan: Plan, append: Append): void {
+  function takeDeliveries(job: Job, plan: Plan, enqueueAndRun: EnqueueAndRun): void {
     const { draft } = plan
     for (const delivery of job.deliveries) {
       draft.stage().consumed.push(delivery.id)
       if (delivery.callback && delivery.sourceInstanceId !== draft.row.id) continue
       // Its turn has committed, so a full mailbox cannot refuse it any more.
-      if (append(delivery, Infinity, false) instanceof Error) plan.conflicts.push(delivery)
+      if (enqueueAndRun(delivery, Infinity, false) instanceof Error) plan.conflicts.push(delivery)
     }
     if (job.deliveries.length === DELIVERIES_PER_READ) job.slot.hasDeliveries = true
   }
 
-  function fireReminder(reminder: ReminderRow, dueBy: number, plan: Plan, append: Append): void {
+  function fireReminder(reminder: ReminderRow, dueBy: number, plan: Plan, enqueueAndRun: EnqueueAndRun): void {
     const { draft } = plan
     const { reminders } = draft.stage()
     try {
@@ -49,7 +49,7 @@ export const makeIntake = Effect.gen(function* () {
         availableAt: null,
         trace: null,
       }
-      const message = append({ ...envelope, deliveryMode: "internal" }, settings.maxMailboxLength, false)
+      const message = enqueueAndRun({ ...envelope, deliveryMode: "internal" }, settings.maxMailboxLength, false)
       if (message instanceof Error) throw message
       plan.reminded.push(reminder)
     } catch (error) {
@@ -59,15 +59,20 @@ export const makeIntake = Effect.gen(function* () {
     }
   }
 
-  function takeReminders(job: Job, plan: Plan, append: Append): void {
+  function takeReminders(job: Job, plan: Plan, enqueueAndRun: EnqueueAndRun): void {
     const { dueBy = 0, limit = Infinity } = job.visits.findLast(({ purpose }) => purpose === "reminders")!
     for (const reminder of job.reminders.toSorted((a, b) => a.runAt - b.runAt)) {
       if (plan.reminded.length < limit && !plan.draft.staged?.overrides(reminder))
-        fireReminder(reminder, dueBy, plan, append)
+        fireReminder(reminder, dueBy, plan, enqueueAndRun)
     }
   }
 
-  function answer(job: Job, { draft }: Plan, ticket: Ticket, append: Append): MessageRow | Error | undefined {
+  function answer(
+    job: Job,
+    { draft }: Plan,
+    ticket: Ticket,
+    enqueueAndRun: EnqueueAndRun,
+  ): MessageRow | Error | undefined {
     const { envelope, doubt } = ticket
     if (ticket.withdrawn) return undefined
     if (doubt) {
@@ -85,10 +90,10 @@ export const makeIntake = Effect.gen(function* () {
       // Only a new version makes sure that the unanswered write can never land.
       draft.changed = true
     }
-    return append(envelope, settings.maxMailboxLength, ticket.waits)
+    return enqueueAndRun(envelope, settings.maxMailboxLength, ticket.waits)
   }
 
-  return (job: Job, plan: Plan, append: Append, isSpent: () => boolean): void => {
+  return function takeIn(job: Job, plan: Plan, enqueueAndRun: EnqueueAndRun, isSpent: () => boolean): void {
     const { draft, answers } = plan
     if (job.deliveries.length > 0 && draft.base.version === 0) {
       // A delivery is taken once because its actor's version moves, so the actor must have a version first.
@@ -96,11 +101,11 @@ export const makeIntake = Effect.gen(function* () {
       return
     }
     for (const message of job.known) draft.remember(message)
-    if (job.deliveries.length > 0) takeDeliveries(job, plan, append)
-    if (job.reminders.length > 0) takeReminders(job, plan, append)
+    if (job.deliveries.length > 0) takeDeliveries(job, plan, enqueueAndRun)
+    if (job.reminders.length > 0) takeReminders(job, plan, enqueueAndRun)
     for (const ticket of job.tickets) {
       if (isSpent()) return
-      answers.push(answer(job, plan, ticket, append))
+      answers.push(answer(job, plan, ticket, enqueueAndRun))
     }
   }
 })

@@ -36,7 +36,7 @@ export class Job {
   readonly slot: Slot
   readonly tickets: Array<Ticket> = []
   /** The claim, if it had ended when the flush began. */
-  readonly finished: Claim | undefined
+  readonly finishedClaim: Claim | undefined
   readonly visits: ReadonlyArray<Visit>
   readonly takesDeliveries: boolean
   readonly bytes: number
@@ -55,15 +55,18 @@ export class Job {
   replaced: Array<ReminderRow> | undefined = undefined
 
   plan: Plan | undefined = undefined
-  /** "skipped" was not tried, "missed" had an old image, and "locked" found someone else holding the row. */
-  result: "skipped" | "writing" | "stored" | "missed" | "locked" = "skipped"
+  /**
+   * "skipped" was not tried, "unchanged" had nothing to write, "sent" went to the database, "missed" had an old image,
+   * and "locked" found someone else holding the row.
+   */
+  phase: "skipped" | "unchanged" | "sent" | "missed" | "locked" = "skipped"
   /** What a commit action threw. */
   actionFailure: { readonly error: unknown } | undefined = undefined
 
   constructor(slot: Slot, rows: number) {
     this.slot = slot
     const { claim } = slot
-    this.finished = claim?.outcomes || claim?.setupFailure ? claim : undefined
+    this.finishedClaim = claim?.outcomes || claim?.setupFailure ? claim : undefined
     this.visits = slot.visits?.slice() ?? NO_VISITS
     this.takesDeliveries = slot.hasDeliveries
     slot.hasDeliveries = false
@@ -79,4 +82,4 @@ export class Job {
 
 const NO_VISITS: ReadonlyArray<Visit> = []
 
-export const hasCommitActions = (job: Job): boolean => commitActionsOf(job.finished?.outcomes?.[0]).length > 0
+export const hasCommitActions = (job: Job): boolean => commitActionsOf(job.finishedClaim?.outcomes?.[0]).length > 0

@@ -5,7 +5,7 @@ import { type InstanceRow, isHeldByAnother, isLeasedTo, mailboxLength } from "..
 import { overriding } from "../domain/retry.ts"
 import { DatabaseClock } from "../services/DatabaseClock.ts"
 import { Settings } from "../services/Settings.ts"
-import { type Append, makeIntake } from "./intake.ts"
+import { type EnqueueAndRun, makeIntake } from "./intake.ts"
 import { BATCH, hasCommitActions, type Job, type Plan } from "./job.ts"
 import { Presence } from "./Presence.ts"
 import type { Slot } from "./slot.ts"
@@ -26,7 +26,7 @@ const awaitedThrough = ({ slot, tickets }: Job, { answers }: Plan): number =>
     slot.awaitedThrough,
   )
 
-/** Turns what is pending for one actor into one draft. It does no I/O. */
+/** Turns what is pending for one actor into one draft, and runs the turns that cannot suspend. It does no I/O. */
 export const makePlanner = Effect.gen(function* () {
   const settings = yield* Settings
   const registry = yield* Registry
@@ -48,8 +48,7 @@ export const makePlanner = Effect.gen(function* () {
     registry.actors.get(slot.actorType) !== undefined
 
   /** Callers bring their own concurrency. Work that nobody waits for shares the workers'. */
-  const hasRoom = (slot: Slot): boolean =>
-    slot.pass !== undefined || slots.running.size < settings.maxConcurrentActors * mode.workers
+  const hasRoom = (slot: Slot): boolean => slot.pass !== undefined || slots.room() > 0
 
   const mayClaim = (slot: Slot, { row, now }: Draft): boolean =>
     !row.claimed && row.pausedAt === null && !slot.leaving && !isHeldByAnother(row, me, now)
@@ -57,12 +56,12 @@ export const makePlanner = Effect.gen(function* () {
   const lease = (slot: Slot, draft: Draft): void =>
     draft.lease(me, settings.leaseDurationMilliseconds, registry.actors.get(slot.actorType)?.hasHooks === true)
 
-  function closeClaim({ slot, finished }: Job, plan: Plan): void {
+  function closeClaim({ slot, finishedClaim }: Job, plan: Plan): void {
     const { draft } = plan
-    if (finished && finished === slot.claim) {
-      plan.closes = finished
-      if (finished.setupFailure) return draft.unclaim()
-      for (const outcome of finished.outcomes!) {
+    if (finishedClaim && finishedClaim === slot.claim) {
+      plan.closes = finishedClaim
+      if (finishedClaim.setupFailure) return draft.unclaim()
+      for (const outcome of finishedClaim.outcomes!) {
         // A pause lets the claimed turn commit, and none of those that followed it.
         if (!draft.row.claimed && draft.row.pausedAt !== null) return void (plan.letsGo = true)
         if (!draft.row.claimed) draft.claim()
@@ -191,7 +190,7 @@ export const makePlanner = Effect.gen(function* () {
       reminded: [],
       conflicts: [],
     })
-    const append: Append = (envelope, limit, awaited) => {
+    const enqueueAndRun: EnqueueAndRun = (envelope, limit, awaited) => {
       const message = draft.enqueue(envelope, limit)
       if (message === draft.mailbox[0] && message.id === envelope.id) runAhead(slot, plan, awaited, aheadUntil)
       return message
@@ -201,7 +200,7 @@ export const makePlanner = Effect.gen(function* () {
 
     closeClaim(job, plan)
     plan.continues = job.locked && !job.takesDeliveries && catchUp(job, plan, aheadUntil)
-    if (!plan.continues) takeIn(job, plan, append, isSpent)
+    if (!plan.continues) takeIn(job, plan, enqueueAndRun, isSpent)
     if (!plan.continues) claimNext(job, plan)
     keepOrRelease(slot, plan)
     if (plan.claims) slots.running.add(slot)

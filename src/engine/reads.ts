@@ -87,11 +87,11 @@ export const makeReads = Effect.fnUntraced(function* (wantsToRun: (slot: Slot, r
   }
 
   /** The next part of the mailbox, once what is in memory is nearly used up. */
-  function rangeToRead({ slot, finished }: Job): readonly [string, number, number] | undefined {
+  function rangeToRead({ slot, finishedClaim }: Job): readonly [string, number, number] | undefined {
     const row = slot.row!
     const first = row.doneSequence + slot.mailbox.length + 1
-    if (first > row.lastSequence || (slot.claim && !finished) || !wantsToRun(slot, row)) return undefined
-    if (slot.mailbox.length - (finished?.outcomes?.length ?? 0) >= MAILBOX_READ / 4) return undefined
+    if (first > row.lastSequence || (slot.claim && !finishedClaim) || !wantsToRun(slot, row)) return undefined
+    if (slot.mailbox.length - (finishedClaim?.outcomes?.length ?? 0) >= MAILBOX_READ / 4) return undefined
     return [row.id, first, Math.min(row.lastSequence, first + MAILBOX_READ - 1)]
   }
 

@@ -3,6 +3,7 @@ import type { Draft, RecordedTurn } from "../domain/draft.ts"
 import type { EventAttributes } from "../domain/events.ts"
 import { errorName } from "../domain/failure.ts"
 import { byteLength, exceeds } from "../domain/json.ts"
+import { commitActionsOf } from "../domain/outcome.ts"
 import type { MessageRow } from "../domain/records.ts"
 import type { InstrumentationService } from "../services/Instrumentation.ts"
 import type { Job, Plan } from "./job.ts"
@@ -75,7 +76,7 @@ function reportStaged(emit: Emit, job: Job, { draft, reminded }: Plan): void {
 }
 
 /** Emits the events of a draft. It is called only once the draft is committed. */
-export function reportCommit(emit: Emit, job: Job, plan: Plan, warnStateBytes: number): void {
+function reportCommit(emit: Emit, job: Job, plan: Plan, warnStateBytes: number): void {
   const { draft } = plan
   const { row, base } = draft
   if (plan.recovered) emit("recovery.reclaimed", { ...aboutActor(row), attempt: base.attempts })
@@ -104,4 +105,37 @@ export function reportCommit(emit: Emit, job: Job, plan: Plan, warnStateBytes: n
       remainingDueCount: remaining === -1 ? row.lastSequence - row.doneSequence : remaining,
     })
   }
+}
+
+/** Logs what went wrong in a stored draft, and emits its events if anyone listens. */
+export function reportStored(events: InstrumentationService, job: Job, plan: Plan, warnStateBytes: number): void {
+  const { draft } = plan
+  const { row, base } = draft
+  for (const { message, outcome } of draft.turns) {
+    if (outcome._tag !== "Failed") continue
+    const { actorType, actorId, operation, id: messageId, attempts: attempt } = message
+    const attributes = { actorType, actorId, operation, messageId, attempt, ...aboutFailure(message, outcome.error) }
+    events.logFailure("message.failed", `${actorType}.${operation}`, attributes)
+  }
+  if (plan.recovered && row.pausedAt !== null && base.pausedAt === null) {
+    const attributes = {
+      ...aboutActor(row),
+      messageId: draft.mailbox[0]?.id ?? null,
+      attempt: row.attempts,
+      reason: "interrupted",
+    }
+    events.emit?.("actor.paused", attributes)
+    events.log("Error", "actor.paused", attributes)
+  }
+  for (const { id, operation } of plan.conflicts) {
+    const attributes = { ...aboutActor(row), messageId: id, operation, errorName: "IdempotencyConflict" }
+    events.emit?.("delivery.dropped", attributes)
+    events.log("Error", "delivery.dropped", attributes)
+  }
+  const { emit } = events
+  if (!emit) return
+  for (const { name } of commitActionsOf(plan.closes?.outcomes?.[0])) {
+    emit("commit_action.completed", { ...aboutMessage(draft.turns[0]!.message), name })
+  }
+  reportCommit(emit, job, plan, warnStateBytes)
 }

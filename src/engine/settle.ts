@@ -1,6 +1,5 @@
 import * as Effect from "effect/Effect"
-import { ActivationFailed, ActorDestroyed, MailboxFull, UnsupportedDatabase } from "../domain/errors.ts"
-import { commitActionsOf } from "../domain/outcome.ts"
+import { ActivationFailed, MailboxFull, UnsupportedDatabase } from "../domain/errors.ts"
 import { mailboxLength, type MessageRow } from "../domain/records.ts"
 import { overriding } from "../domain/retry.ts"
 import { Registry } from "../actor/Registry.ts"
@@ -13,7 +12,8 @@ import { databaseFailed, type FailureKind, kindOf, sqlErrorIn } from "../store/f
 import { Follower } from "./Follower.ts"
 import { hasCommitActions, type Job, type Plan } from "./job.ts"
 import type { Planner } from "./planner.ts"
-import { aboutActor, aboutFailure, aboutMessage, aboutRefusal, reportCommit } from "./report.ts"
+import { actorDestroyed } from "./refusals.ts"
+import { aboutRefusal, reportStored } from "./report.ts"
 import type { Slot, Ticket } from "./slot.ts"
 import { Slots } from "./Slots.ts"
 import { Turns } from "./Turns.ts"
@@ -30,10 +30,11 @@ export class News {
   readonly starting: Array<Slot> = []
 }
 
-export const actorDestroyed = (slot: Pick<Slot, "actorType" | "actorId">): ActorDestroyed =>
-  new ActorDestroyed(
-    `${slot.actorType}(${JSON.stringify(slot.actorId)}) was destroyed, or the message was pruned, before it was answered.`,
-  )
+/** Why a whole flush failed. */
+export interface FlushFailure {
+  readonly error: unknown
+  readonly kind: FailureKind
+}
 
 /** Brings a slot up to date with how its job ended. */
 export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
@@ -107,32 +108,7 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
       if (slots.mode.workers === 0 && staged.effects.length + staged.armed.length + staged.deliveries.length > 0)
         slots.sentUnattended.openUnsafe()
     }
-    for (const { message, outcome } of draft.turns) {
-      if (outcome._tag !== "Failed") continue
-      const { actorType, actorId, operation, id: messageId, attempts: attempt } = message
-      const attributes = { actorType, actorId, operation, messageId, attempt, ...aboutFailure(message, outcome.error) }
-      events.logFailure("message.failed", `${actorType}.${operation}`, attributes)
-    }
-    if (plan.recovered && row.pausedAt !== null && base.pausedAt === null) {
-      const attributes = {
-        ...aboutActor(row),
-        messageId: draft.mailbox[0]?.id ?? null,
-        attempt: row.attempts,
-        reason: "interrupted",
-      }
-      events.emit?.("actor.paused", attributes)
-      events.log("Error", "actor.paused", attributes)
-    }
-    for (const { id, operation } of plan.conflicts) {
-      const attributes = { ...aboutActor(row), messageId: id, operation, errorName: "IdempotencyConflict" }
-      events.emit?.("delivery.dropped", attributes)
-      events.log("Error", "delivery.dropped", attributes)
-    }
-    if (!events.emit) return
-    for (const { name } of commitActionsOf(plan.closes?.outcomes?.[0])) {
-      events.emit("commit_action.completed", { ...aboutMessage(draft.turns[0]!.message), name })
-    }
-    if (events.emit) reportCommit(events.emit, job, plan, settings.warnStateBytes)
+    reportStored(events, job, plan, settings.warnStateBytes)
   }
 
   function takeClaim(slot: Slot, { draft }: Plan, news: News): void {
@@ -156,7 +132,7 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
   function endVisits(job: Job, plan: Plan | undefined, replies: News["replies"]): void {
     const { slot } = job
     const passGoesOn = !plan || slot.claim || slot.leaving || plan.continues
-    const ending = job.visits.filter(({ purpose }) => purpose !== "pass" || !passGoesOn || job.result === "locked")
+    const ending = job.visits.filter(({ purpose }) => purpose !== "pass" || !passGoesOn || job.phase === "locked")
     const counts = {
       claim: plan?.draft.changed ? 1 : 0,
       pass: slot.pass?.turns ?? 0,
@@ -225,10 +201,10 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
   }
 
   /** The turn fails as a whole, as if its handler had thrown. */
-  function failCommitActions({ slot, finished }: Job, error: unknown): void {
-    const { startedAt, durationMilliseconds } = finished!.outcomes![0]!
+  function failCommitActions({ slot, finishedClaim }: Job, error: unknown): void {
+    const { startedAt, durationMilliseconds } = finishedClaim!.outcomes![0]!
     const operation = registry.actors.get(slot.actorType)?.operations.get(slot.mailbox[0]?.operation ?? "")
-    finished!.outcomes = [
+    finishedClaim!.outcomes = [
       { _tag: "Failed", error, retry: overriding(settings.retry, operation?.retry), startedAt, durationMilliseconds },
     ]
     if (slot.resident) slot.resident.activation.spoiled = true
@@ -236,52 +212,59 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
     slot.suspect = false
   }
 
-  return {
-    succeeded(job: Job, news: News): void {
-      if (job.result === "stored" || job.result === "writing") return stored(job, job.plan!, news)
-      if (job.result !== "skipped") job.slot.lockouts++
-      answerFromReads(job, news.replies)
-      if (job.result === "locked") endVisits(job, undefined, news.replies)
-      requeue(job, news, false)
-    },
+  function succeeded(job: Job, news: News): void {
+    if (job.phase === "unchanged" || job.phase === "sent") return stored(job, job.plan!, news)
+    if (job.phase !== "skipped") job.slot.lockouts++
+    answerFromReads(job, news.replies)
+    if (job.phase === "locked") endVisits(job, undefined, news.replies)
+    requeue(job, news, false)
+  }
 
-    failed(job: Job, news: News, error: unknown, kind: FailureKind, alone: boolean): void {
-      const { slot, actionFailure } = job
-      // A job that wrote nothing does not share the fate of those that did.
-      if (job.result === "stored") return stored(job, job.plan!, news)
-      const wasWriting = job.result === "writing"
-      requeue(job, news, wasWriting && kind === "unavailable")
-      slot.stale = true
-      // What was read after a commit action may have been that action's own writes, which are now rolled back.
-      if (hasCommitActions(job)) slot.mailbox = slot.mailbox.slice(0, 1)
-      if (actionFailure) {
-        const passes =
-          sqlErrorIn(error) !== undefined && kindOf(error) !== "refused" && ++slot.strikes <= ACTION_RETRIES
-        return passes ? undefined : failCommitActions(job, actionFailure.error)
+  function failed(job: Job, news: News, { error, kind }: FlushFailure, alone: boolean): void {
+    const { slot, actionFailure } = job
+    // A job that wrote nothing does not share the fate of those that did.
+    if (job.phase === "unchanged") return stored(job, job.plan!, news)
+    const wasWriting = job.phase === "sent"
+    requeue(job, news, wasWriting && kind === "unavailable")
+    slot.stale = true
+    // What was read after a commit action may have been that action's own writes, which are now rolled back.
+    if (hasCommitActions(job)) slot.mailbox = slot.mailbox.slice(0, 1)
+    if (actionFailure) {
+      const passes = sqlErrorIn(error) !== undefined && kindOf(error) !== "refused" && ++slot.strikes <= ACTION_RETRIES
+      return passes ? undefined : failCommitActions(job, actionFailure.error)
+    }
+    if (kind === "unavailable") return
+    if (kind === "refused" && wasWriting && hasCommitActions(job)) return failCommitActions(job, error)
+    slot.suspect = ++slot.strikes > 1
+    slot.refusals = kind === "refused" && alone ? slot.refusals + 1 : 0
+    endVisits(job, undefined, news.replies)
+    // A refusal is this actor's own once it has been repeated with no neighbours.
+    if (kind !== "refused" || !(slot.refusals > 1 || error instanceof UnsupportedDatabase)) return
+    const failure = error instanceof UnsupportedDatabase ? error : databaseFailed(error)
+    for (const ticket of job.tickets) if (ticket.doubt === undefined) answerTicket(slot, news.replies, ticket, failure)
+    if (!slot.claim && !slot.hasWaiters && !slot.leaving && slot.tickets.size === 0) {
+      // Nothing here depends on it any more, and whatever is stored will be found again.
+      turns.retire(slot)
+      slot.strikes = slot.refusals = slot.lockouts = 0
+      slot.suspect = slot.hasDeliveries = slot.dirtiedInFlight = false
+      slot.row = undefined
+    }
+  }
+
+  return {
+    record(jobs: ReadonlyArray<Job>, failure: FlushFailure | undefined): News {
+      const news = new News()
+      for (const job of jobs) {
+        if (failure) failed(job, news, failure, jobs.length === 1)
+        else succeeded(job, news)
       }
-      if (kind === "unavailable") return
-      if (kind === "refused" && wasWriting && hasCommitActions(job)) return failCommitActions(job, error)
-      slot.suspect = ++slot.strikes > 1
-      slot.refusals = kind === "refused" && alone ? slot.refusals + 1 : 0
-      endVisits(job, undefined, news.replies)
-      // A refusal is this actor's own once it has been repeated with no neighbours.
-      if (kind !== "refused" || !(slot.refusals > 1 || error instanceof UnsupportedDatabase)) return
-      const failure = error instanceof UnsupportedDatabase ? error : databaseFailed(error)
-      for (const ticket of job.tickets)
-        if (ticket.doubt === undefined) answerTicket(slot, news.replies, ticket, failure)
-      if (!slot.claim && !slot.hasWaiters && !slot.leaving && slot.tickets.size === 0) {
-        // Nothing here depends on it any more, and whatever is stored will be found again.
-        turns.retire(slot)
-        slot.strikes = slot.refusals = slot.lockouts = 0
-        slot.suspect = slot.hasDeliveries = slot.dirtiedInFlight = false
-        slot.row = undefined
-      }
+      return news
     },
 
     tell(news: News): void {
       for (const slot of news.starting) turns.starting.slots.add(slot)
       for (const role of news.roles) wakeUp.notify(role)
-      if (slots.mode.saturated && slots.running.size < settings.maxConcurrentActors * slots.mode.workers) {
+      if (slots.mode.saturated && slots.room() > 0) {
         slots.mode.saturated = false
         wakeUp.notifyHere("actors")
       }

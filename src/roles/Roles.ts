@@ -68,13 +68,17 @@ const make = Effect.gen(function* () {
   ]
 
   const checkPeers = Effect.flatMap(watchman.checkPeers, (reaped) =>
-    reaped > 0 ? Effect.asVoid(actors.relay) : Effect.void,
+    reaped > 0 ? Effect.asVoid(actors.moveDeliveries) : Effect.void,
   )
   // A process that is deaf to its peers must also notice when they have all gone.
   const untilPeers = Effect.suspend(() => (slots.mode.deaf ? Effect.sleep(lookout.interval) : lookout.until("peers")))
   const polledChores = [
     ["Lookout", lookout.run] as const,
-    chore("Relay", actors.relay, Effect.andThen(Effect.sleep(4 * lookout.interval), lookout.until("deliveries"))),
+    chore(
+      "Deliveries",
+      actors.moveDeliveries,
+      Effect.andThen(Effect.sleep(4 * lookout.interval), lookout.until("deliveries")),
+    ),
     chore("Watchman", checkPeers, untilPeers),
     chore("UnservedWork", Effect.delay(watchman.reportUnserved, UNSERVED_AFTER), Effect.sleep("1 minute")),
   ]

@@ -18,13 +18,16 @@ export const makeActorWorker = Effect.gen(function* () {
   const clock = yield* DatabaseClock
   const mailroom = yield* Mailroom
   const budget = yield* ShutdownBudget
-  const { mode, running } = yield* Slots
+  const slots = yield* Slots
+  const { mode } = slots
   const { id: me } = yield* Presence
   const visitActors = yield* makeVisitDue((session, look) => findDueActors(session, me, look))
   const visitDeliveries = yield* makeVisitDue(findDueDeliveries)
 
   /** Deliveries are normally moved by the process that staged them. This finds those that it left. */
-  const relay = Effect.repeat(visitDeliveries("deliveries", { limit: 256 }), { while: ({ count }) => count > 0 })
+  const moveDeliveries = Effect.repeat(visitDeliveries("deliveries", { limit: 256 }), {
+    while: ({ count }) => count > 0,
+  })
 
   const role: Role = {
     name: "Worker",
@@ -33,7 +36,7 @@ export const makeActorWorker = Effect.gen(function* () {
     longestWait: settings.leaseRenewalIntervalMilliseconds,
 
     pass: Effect.suspend(() => {
-      const room = settings.maxConcurrentActors * mode.workers - running.size
+      const room = slots.room()
       mode.saturated = room <= 0
       if (room <= 0) return Effect.succeed(NOTHING)
       return Effect.map(
@@ -47,7 +50,7 @@ export const makeActorWorker = Effect.gen(function* () {
 
     runOnce: Effect.fnUntraced(function* (all) {
       yield* mailroom.deliveriesMoved
-      yield* relay
+      yield* moveDeliveries
       return (yield* visitActors("pass", { limit: settings.claimScanLimit, justOne: !all })).count
     }),
 
@@ -64,5 +67,5 @@ export const makeActorWorker = Effect.gen(function* () {
           }),
       ),
   }
-  return { role, relay }
+  return { role, moveDeliveries }
 })

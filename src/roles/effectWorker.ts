@@ -13,7 +13,7 @@ import { DatabaseClock } from "../services/DatabaseClock.ts"
 import { Instrumentation } from "../services/Instrumentation.ts"
 import { Settings } from "../services/Settings.ts"
 import { WakeUp } from "../services/WakeUp.ts"
-import { hasPendingEffects, peekEffects } from "../store/effects.ts"
+import { peekEffects } from "../store/effects.ts"
 import { makeRunEffect } from "./effectRun.ts"
 import type { Pass, Role } from "./pollLoop.ts"
 
@@ -51,7 +51,6 @@ export const makeEffectWorker = Effect.gen(function* () {
   const usages = new Map<string, Usage>()
   let engaged = 0
   let waitingForRoom = false
-  let isIdle = true
 
   const usageOf = (name: string): Usage => usages.get(name) ?? usages.set(name, { running: 0, starts: [] }).get(name)!
 
@@ -93,12 +92,9 @@ export const makeEffectWorker = Effect.gen(function* () {
   const claimAndStart = Effect.fnUntraced(
     function* (most: number) {
       yield* presence.checkSchema
-      // While idle, one probe stands in for a look at every name.
-      if (isIdle && !(yield* database.session(hasPendingEffects))) return { fibers: [], parked: 0, nextAt: Infinity }
       const heads = yield* database.session((session) =>
         peekEffects(session, [...registry.effects.names, RECOVERY_CHECK_EFFECT]),
       )
-      isIdle = heads.length === 0 && running.size === 0
       const now = yield* clock.now
       const due = heads.filter(({ dueAt }) => dueAt <= now).toSorted((a, b) => a.dueAt - b.dueAt)
       let nextAt = Math.min(...heads.filter(({ dueAt }) => dueAt > now).map(({ dueAt }) => dueAt))

@@ -5,7 +5,7 @@ import type { Scope } from "effect/Scope"
 import { abandonAfter, backoff } from "../engine/waiting.ts"
 import { DatabaseClock } from "../services/DatabaseClock.ts"
 import { Instrumentation } from "../services/Instrumentation.ts"
-import { Polling } from "../services/Polling.ts"
+import { longestPoll, Polling } from "../services/Polling.ts"
 import { Settings } from "../services/Settings.ts"
 import { WakeUp, type WakeUpRole } from "../services/WakeUp.ts"
 import type { Sign } from "../store/signs.ts"
@@ -51,10 +51,7 @@ export const makePollLoop = Effect.gen(function* () {
 
   /** Passes while there is work. Otherwise waits for a wake-up, the next due time or a poll, whichever is first. */
   return Effect.fnUntraced(function* (role: Role, cadence: Cadence = { intervalMilliseconds: 0 }, lookout?: Lookout) {
-    const ceiling = Math.min(
-      Math.max(settings.idlePollingIntervalMilliseconds, settings.pollingIntervalMilliseconds),
-      role.longestWait ?? Infinity,
-    )
+    const ceiling = Math.min(longestPoll(settings), role.longestWait ?? Infinity)
     const idle = Schedule.toStep(backoff(settings.pollingIntervalMilliseconds, ceiling))
     let step = yield* idle
     const advance = Effect.fnUntraced(function* (reason: "start" | "work" | "wake_up" | "idle") {

@@ -1,5 +1,4 @@
 import * as Clock from "effect/Clock"
-import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Schedule from "effect/Schedule"
@@ -19,7 +18,7 @@ export const makeSupervise = Effect.gen(function* () {
   const settings = yield* Settings
   const events = yield* Instrumentation
   const { supervisorRestartDelayMilliseconds: first, supervisorMaximumRestartDelayMilliseconds: most } = settings
-  const delays = Schedule.toStep(backoff(first, most))
+  const delays = Schedule.toStepWithSleep(backoff(first, most))
 
   /** Runs `run` again whenever it ends, however it ends, until it is interrupted. */
   return Effect.fnUntraced(function* (role: () => string, run: Effect.Effect<unknown, unknown>) {
@@ -43,7 +42,7 @@ export const makeSupervise = Effect.gen(function* () {
       // A long outage is logged at failures 1, 2, 4, 8 and so on.
       if (Number.isInteger(Math.log2(failureCount))) events.log("Error", "supervisor.role_failed", attributes)
       if (unbuilt) events.emit?.("supervisor.role_replacement_failed", attributes)
-      yield* Effect.sleep(Duration.toMillis((yield* Effect.orDie(step(0, undefined)))[1]))
+      yield* Effect.orDie(step(undefined))
       if (!unbuilt) events.emit?.("supervisor.role_replaced", attributes)
     }
   })

@@ -8,9 +8,11 @@ import { Settings } from "./Settings.ts"
  */
 export const Polling = Context.Reference<boolean>("solid-objects/Polling", { defaultValue: () => true })
 
+/** The longest wait between two polls of a role. */
+export const longestPoll = (settings: Settings["Service"]): number =>
+  Math.max(settings.idlePollingIntervalMilliseconds, settings.pollingIntervalMilliseconds)
+
 /** Work that is due later than this is found by a poll in good time, so it needs no wake-up and no timer. */
 export const lookAhead: Effect.Effect<number, never, Settings> = Effect.gen(function* () {
-  const settings = yield* Settings
-  const longestWait = Math.max(settings.idlePollingIntervalMilliseconds, settings.pollingIntervalMilliseconds)
-  return (yield* Polling) ? 2 * longestWait : Infinity
+  return (yield* Polling) ? 2 * longestPoll(yield* Settings) : Infinity
 })

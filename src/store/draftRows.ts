@@ -78,7 +78,7 @@ export const pair = (address: Address): [string, string] => [address.actorType, 
 const byAddress = (a: Address, b: Address): number => (addressKey(a) < addressKey(b) ? -1 : 1)
 
 /** The statements that write drafts whose images are known to be current. */
-export function statementsOf(family: DatabaseFamily, drafts: ReadonlyArray<Draft>): Array<Statement> {
+export function draftStatements(family: DatabaseFamily, drafts: ReadonlyArray<Draft>): Array<Statement> {
   const created = drafts
     .filter(({ base }) => base.version === 0)
     .map(instanceOf)

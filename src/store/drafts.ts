@@ -6,12 +6,13 @@ import type { Draft } from "../domain/draft.ts"
 import type { InstanceRow } from "../domain/records.ts"
 import type { Session, Statement } from "../services/Database.ts"
 import { dialects, statementsFor, upsertInto } from "./dialects/byFamily.ts"
-import { pair, statementsOf } from "./draftRows.ts"
+import { pair, draftStatements } from "./draftRows.ts"
 import { creationLock, writeFenced } from "./fencedStatement.ts"
 import * as tables from "./tables.ts"
 
-// The fence, written once: a draft is stored only if its actor's row still has the incarnation and the version that
-// the draft started from. Nothing here waits for a row lock, so a locked actor cannot hold up its neighbours.
+// The fence: a draft is stored only if its actor's row still has the incarnation and the version that the draft started
+// from. `isCurrent` says so, and PostgreSQL and MySQL can also check it in the round trip that writes. No check waits
+// for a row lock, so a locked actor cannot hold up its neighbours.
 
 export type LockedRow = Pick<InstanceRow, "actorType" | "actorId" | "id" | "version">
 
@@ -52,7 +53,7 @@ export function writeDrafts(
   const { family } = session
   if (drafts.length === 0) return Effect.succeed(drafts)
   if (family === "postgresql") return writeFenced(session, drafts)
-  return Effect.as(session.run(statementsOf(family, drafts), commit), drafts)
+  return Effect.as(session.run(draftStatements(family, drafts), commit), drafts)
 }
 
 const MYSQL_OUT_OF_RANGE = 1690
@@ -70,7 +71,7 @@ export function checkAndWriteDrafts(
   const existing = bases.filter(({ version }) => version > 0).length
   const images = bases.map(({ id, version }) => [id, version])
   const fence: Statement = [MYSQL_FENCE, [existing, images, existing, bases.map(pair)]]
-  return session.run([fence, ...statementsOf("mysql", drafts)], true).pipe(
+  return session.run([fence, ...draftStatements("mysql", drafts)], true).pipe(
     Effect.as(drafts),
     Effect.catchIf(
       ({ reason }) => Predicate.hasProperty(reason.cause, "errno") && reason.cause.errno === MYSQL_OUT_OF_RANGE,

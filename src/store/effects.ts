@@ -11,14 +11,6 @@ const ALL = effects.select()
 const pendingOf = (session: Session): string =>
   `FROM ${viaIndex(session.family, "effects", "due")} WHERE status = 'pending' AND name = ?`
 
-export const hasPendingEffects = (session: Session): Effect.Effect<boolean, SqlError> =>
-  Effect.map(
-    session.query(
-      `SELECT 1 FROM ${viaIndex(session.family, "effects", "due")} WHERE status = 'pending' AND due_at IS NOT NULL ORDER BY name, due_at LIMIT 1`,
-    ),
-    (rows) => rows.length > 0,
-  )
-
 /** When the next effect of each name is due. */
 export const peekEffects = (
   session: Session,

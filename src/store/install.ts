@@ -44,7 +44,7 @@ const steps: ReadonlyArray<(family: DatabaseFamily) => ReadonlyArray<string>> = 
 export const SCHEMA_VERSION = steps.length
 
 /** The version of our tables, which is 0 before the first install. Fails if they are someone else's, or newer. */
-export const readSchemaVersion = Effect.fnUntraced(function* (session: Session, prefix: string) {
+const readSchemaVersion = Effect.fnUntraced(function* (session: Session, prefix: string) {
   const wanted = [schema, ...dataTables].map(({ name }) => prefix + name)
   const existing = yield* session.query<{ name: string }>(dialects[session.family].existingTables, [wanted])
   if (existing.length === 0) return 0

@@ -43,7 +43,7 @@ export const readKey = (
   )
 
 /** Past the first message of a range, arguments above this size wait for a later read, which bounds a read's size. */
-export const LARGE_ARGUMENTS = 16_384
+const LARGE_ARGUMENTS = 16_384
 
 const RANGE = `SELECT ${messages.select({
   instead: {

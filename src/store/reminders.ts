@@ -7,7 +7,7 @@ import { reminders } from "./tables.ts"
 const SELECT = `SELECT ${reminders.select()} FROM {reminders} WHERE instance_id = ?`
 const WITHOUT_ARGUMENTS = `SELECT ${reminders.select({ instead: { arguments: "''" } })} FROM {reminders} WHERE instance_id = ?`
 
-export const REMINDERS_PER_READ = 64
+const REMINDERS_PER_READ = 64
 
 export const readDueReminders = (
   session: Session,

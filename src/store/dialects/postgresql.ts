@@ -46,7 +46,7 @@ export const postgresql: Dialect = {
       }
       return statement.text
     }
-    const lateral = byTemplate((sql) => ({ sql, text: "" }))
+    const lateral = byTemplate(() => ({ text: "" }))
     const eachOf = (sql: string, sample: ReadonlyArray<Parameter>): string => {
       let index = -1
       // Either clause keeps the planner from turning the lookups into a join.
