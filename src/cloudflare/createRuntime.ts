@@ -1,9 +1,12 @@
 import * as Effect from "effect/Effect"
 import * as Record from "effect/Record"
+import { checkId } from "../domain/address.ts"
 import { UnsupportedCapability } from "../domain/errors.ts"
 import { checkOptions } from "../domain/options.ts"
+import type { InternalMessage } from "../engine/internalMessages.ts"
 import { MessageReference } from "../promise/MessageReference.ts"
 import { remoteCaller, type RemoteReferences, remoteReferences } from "../promise/remote.ts"
+import { ActorClient } from "../services/ActorClient.ts"
 import { type ActorAdministration, type ActorAdministrationOptions, administrationOf } from "./administration.ts"
 import { aBackend, carryTo, type DurableObjectsBackend } from "./backend.ts"
 import { openWebSocket, type WebSocketOptions } from "./webSocket.ts"
@@ -24,6 +27,8 @@ export interface ActorAdministrationManager extends Promised<Omit<ActorAdministr
 export interface CloudflareRuntime extends RemoteReferences {
   /** Inspects and repairs one actor. */
   actorAdministration(actor: ActorAdministrationOptions): ActorAdministrationManager
+  /** Enqueues from trusted code, without asking any policy. It is how a Worker receives a transmit. */
+  enqueueInternalMessage(message: InternalMessage): Promise<MessageReference>
   /** The response that gives an authenticated client a hibernating WebSocket for its subscriptions. */
   openWebSocket(options: WebSocketOptions): Promise<Response>
 }
@@ -59,6 +64,13 @@ export function createRuntime(options: { readonly backend: DurableObjectsBackend
   const runtime: CloudflareRuntime = {
     ...remoteReferences(caller),
     openWebSocket: (socket) => caller.run(openWebSocket(backend, socket)),
+    async enqueueInternalMessage({ actorType, actorId, operation, argumentsValue, idempotencyKey }) {
+      const request = { actorType, actorId: checkId("An actor id", actorId), operation, arguments: argumentsValue }
+      const enqueue = ActorClient.use((client) =>
+        client.enqueueInternal({ ...request, kind: "operation", options: { idempotencyKey } }),
+      )
+      return new MessageReference(caller, await caller.run(enqueue))
+    },
     actorAdministration(actor) {
       const administration = administrationOf(backend, actor)
       const methods = Record.map(

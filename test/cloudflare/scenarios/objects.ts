@@ -11,6 +11,7 @@ import {
   UnknownReminder,
   UnsupportedCapability,
 } from "solid-objects/core"
+import { createTransmitHandler } from "solid-objects/transmit"
 import { behaviour, failureOf, until } from "../../behaviour/harness.ts"
 import { entriesOf, Journal, journal } from "../../behaviour/journal.ts"
 import { actorOn, fail, HOUR, range, Stage, stage } from "../../behaviour/stage.ts"
@@ -84,6 +85,18 @@ behaviour("an object", (it) => {
     await world.sql("DROP TABLE solid_objects_schema")
     await inEachObject((object) => object.ringNow())
     await until(async () => (await alarms())[0] > Date.now() + 300 * DAY)
+  })
+
+  it("of a type that the deployment lacks keeps what is sent to it, and sleeps until it looks again", async (world) => {
+    const { act } = await stage(world, { retentionIntervalMilliseconds: 0 })
+    await act((self) => void self.sendTo(Journal, "a").write())
+    await until(
+      async () => (await world.rows("messages")).length === 2 && (await world.rows("deliveries")).length === 0,
+    )
+    await inEachObject((object) => object.ringNow())
+    await until(async () => (await alarms()).some((at) => at > Date.now() + HOUR / 2))
+    const book = (await world.start({ actors: [Journal] })).ref(Journal, "a")
+    await until(async () => (await entriesOf(book)).length === 1)
   })
 
   it("with hooks is deactivated when it has been idle", async (world) => {
@@ -177,6 +190,27 @@ behaviour("an RPC without an answer", (it) => {
     await Promise.all(range(40).map((id) => actorOn(runtime, `${id}`).heard()))
     gate.open()
     await actorOn(runtime, "slow").heard()
+  })
+})
+
+behaviour("a Worker that receives transmits", (it) => {
+  it("stores each envelope once without the message policy, and refuses what its objects cannot run", async (world) => {
+    const runtime = await world.start({ actors: [Journal], authorizeMessage: () => false })
+    const handle = createTransmitHandler({ runtime: runtime.worker, authorize: () => true })
+    async function post(effectId, more = {}) {
+      const body = JSON.stringify({ effectId, actorType: "Journal", actorId: "a", operation: "write", ...more })
+      const headers = { "content-type": "application/json" }
+      return (await handle(new Request("http://localhost/transmit", { method: "POST", headers, body }))).status
+    }
+    faults.push(loseAnswer)
+    expect([await post("1"), await post("1"), await post("2", { arguments: { entry: "last" } })]).toEqual([
+      503, 202, 202,
+    ])
+    for (const unknown of [{ actorType: "Other" }, { operation: "other" }, { operation: "size" }])
+      expect(await post("3", unknown)).toBe(422)
+    await until(async () => (await entriesOf(runtime.ref(Journal, "a"))).includes("last"))
+    expect(await entriesOf(runtime.ref(Journal, "a"))).toEqual(["entry", "last"])
+    expect(await world.rows("messages")).toHaveLength(2)
   })
 })
 

@@ -150,6 +150,7 @@ export async function startEffectDriver(_, options) {
   const context = await Effect.runPromise(Effect.scoped(Layer.build(layer)))
   const run = EffectDriver.runnerOf(context)
   return deploy(options, env.EFFECT, {
+    worker: Promises.createRuntime({ backend: backendOn(env.EFFECT) }),
     ref: (spec, id) => EffectDriver.referenceOf(spec, id, run),
     openWebSocket: (socket) => run(SolidObjects.openWebSocket(socket)),
     administer: ({ type }, actorId, authorizationContext) =>
