@@ -24,7 +24,8 @@ interface Pending {
   readonly request: TabBody
   readonly isRepeatable: boolean
   readonly resume: (reply: Effect.Effect<TabBody, AskError>) => void
-  wasSent: boolean
+  /** The leaders that it went to. One that is heard of again has not forgotten it, and would run it twice. */
+  readonly sentTo: Set<string>
 }
 
 /** A tab's way to whichever tab leads, now or later. */
@@ -41,10 +42,11 @@ export const openLink = Effect.fnUntraced(function* (name: string) {
   }
 
   function send(requestId: string, waiting: Pending): void {
-    if (leaderId === undefined) return
-    if (waiting.wasSent && !waiting.isRepeatable) return end(requestId, new Unanswered({ reason: "failover", failure }))
+    if (leaderId === undefined || waiting.sentTo.has(leaderId)) return
+    if (waiting.sentTo.size > 0 && !waiting.isRepeatable)
+      return end(requestId, new Unanswered({ reason: "failover", failure }))
     post({ kind: "invoke", leaderId, requestId, request: waiting.request })
-    waiting.wasSent = true
+    waiting.sentTo.add(leaderId)
   }
 
   function hear(message: TabMessage): void {
@@ -60,8 +62,8 @@ export const openLink = Effect.fnUntraced(function* (name: string) {
       failure = { name: message.name, message: message.message }
       // No other tab of this origin would do better, so a request that nobody has seen need not wait.
       if (message.name !== "StorageUnavailable") return
-      for (const [requestId, { wasSent }] of Array.from(pending))
-        if (!wasSent) end(requestId, new StorageUnavailable(message.message))
+      for (const [requestId, { sentTo }] of Array.from(pending))
+        if (sentTo.size === 0) end(requestId, new StorageUnavailable(message.message))
     }
   }
 
@@ -80,7 +82,7 @@ export const openLink = Effect.fnUntraced(function* (name: string) {
       Effect.callback<TabBody, AskError>((resume) => {
         if (isClosed) return resume(closed)
         const { requestId = crypto.randomUUID(), isRepeatable } = options
-        const waiting = { request, isRepeatable, resume, wasSent: false }
+        const waiting = { request, isRepeatable, resume, sentTo: new Set<string>() }
         pending.set(requestId, waiting)
         send(requestId, waiting)
         return Effect.sync(() => void pending.delete(requestId))
@@ -93,7 +95,7 @@ export const openLink = Effect.fnUntraced(function* (name: string) {
 
     /** Tells the present leader something that needs no reply. */
     tell: (request: TabBody): void =>
-      send(crypto.randomUUID(), { request, isRepeatable: false, resume: () => {}, wasSent: false }),
+      send(crypto.randomUUID(), { request, isRepeatable: false, resume: () => {}, sentTo: new Set() }),
   }
 })
 

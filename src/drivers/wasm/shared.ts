@@ -3,7 +3,7 @@ import * as Predicate from "effect/Predicate"
 import type { SqlError } from "effect/sql/SqlError"
 import { SharedDatabaseFailover, SharedDatabaseUnavailable } from "../../domain/errors.ts"
 import { cannotOpen } from "../database/failure.ts"
-import { isRead } from "../sqlText.ts"
+import { isRead, statementsOf } from "../sqlText.ts"
 import { campaign } from "../tabs/election.ts"
 import { type Link, openLink, type Unanswered, whyUnanswered } from "../tabs/link.ts"
 import { holdLock } from "../tabs/webLocks.ts"
@@ -32,6 +32,10 @@ const explain = (error: Unanswered): Error =>
 const postable = (value: unknown): unknown =>
   Predicate.isSymbol(value) || (Predicate.isObjectKeyword(value) && !(value instanceof Uint8Array)) ? {} : value
 
+/** A script that starts with BEGIN may also write and commit, so every statement counts. */
+const onlyPrepares = (sql: string): boolean =>
+  statementsOf(sql, "sqlite").every((statement) => /^(?:begin|pragma busy_timeout)\b/i.test(statement))
+
 const reserveRemote = (link: Link, tabId: string, timeoutMilliseconds: number): Reserve =>
   Effect.suspend(() => {
     const sessionId = crypto.randomUUID()
@@ -43,7 +47,7 @@ const reserveRemote = (link: Link, tabId: string, timeoutMilliseconds: number): 
       if (lost) return yield* lost
       const request: StatementRequest = { sessionId, tabId, sql, parameters: values.map(postable), isInTransaction }
       // The next holder refuses the rest of a transaction, so only a write that commits by itself could land twice.
-      const isRepeatable = isInTransaction || /^(?:begin|pragma busy_timeout)\b/i.test(sql) || isRead(sql, "sqlite")
+      const isRepeatable = isInTransaction || onlyPrepares(sql) || isRead(sql, "sqlite")
       const reply = (yield* link
         .ask(request, { isRepeatable, timeoutMilliseconds })
         .pipe(Effect.catch((error) => lose(error._tag === "Unanswered" ? explain(error) : error)))) as StatementReply
