@@ -89,7 +89,7 @@ behaviour("an object", (it) => {
 
   it("of a type that the deployment lacks keeps what is sent to it, and sleeps until it looks again", async (world) => {
     const { act } = await stage(world, { retentionIntervalMilliseconds: 0 })
-    await act((self) => void self.sendTo(Journal, "a").write())
+    await act((self) => self.sendTo(Journal, "a").write())
     await until(
       async () => (await world.rows("messages")).length === 2 && (await world.rows("deliveries")).length === 0,
     )
