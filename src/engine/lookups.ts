@@ -10,13 +10,14 @@ import { Authorization, contextOf } from "../services/Authorization.ts"
 import { Database, type Session } from "../services/Database.ts"
 import { Instrumentation } from "../services/Instrumentation.ts"
 import { asDatabaseError } from "../store/failures.ts"
-import { readInstance } from "../store/instances.ts"
-import { readKey, readMessageInPlace } from "../store/messages.ts"
+import { readInstances } from "../store/instances.ts"
+import { readKey, readMessagesInPlace } from "../store/messages.ts"
 import { readReminders } from "../store/reminders.ts"
 import { viewOf } from "./diagnosis.ts"
 import { Presence } from "./Presence.ts"
 import { runtimeClosed } from "./refusals.ts"
 import { aboutActor } from "./report.ts"
+import { sharedRead } from "./sharedReads.ts"
 import { Slots } from "./Slots.ts"
 import { abandonAfter } from "./waiting.ts"
 import type { SqlError } from "effect/sql/SqlError"
@@ -47,6 +48,17 @@ export const makeLookups = Effect.gen(function* () {
       Effect.fail(new DatabaseDeadlineExceeded(`The database did not answer a read within ${DATABASE_DEADLINE} ms.`)),
     )
 
+  const readMessage = sharedRead(
+    database,
+    (ids: ReadonlyArray<string>) => read((session) => readMessagesInPlace(session, ids)),
+    (message, id) => message.id === id,
+  )
+  const readActor = sharedRead(
+    database,
+    (actors: ReadonlyArray<Address>) => read((session) => readInstances(session, actors)),
+    (row, { actorType, actorId }) => row.actorId === actorId && row.actorType === actorType,
+  )
+
   /** Whoever may ask about a message is whoever may send it. */
   const reauthorize = (
     message: Address & Pick<MessageRow, "operation" | "arguments">,
@@ -71,7 +83,7 @@ export const makeLookups = Effect.gen(function* () {
     options: AccessOptions,
     kindOf?: KindOf,
   ) {
-    const message = isId(id) ? yield* read((session) => readMessageInPlace(session, id)) : undefined
+    const message = isId(id) ? yield* readMessage(id) : undefined
     if (message) yield* reauthorize(message, options, kindOf)
     return message && viewOf(message)
   })
@@ -85,7 +97,7 @@ export const makeLookups = Effect.gen(function* () {
       arguments: {},
       authorizationContext,
     })
-    return yield* read((session) => readInstance(session, { actorType, actorId }))
+    return yield* readActor({ actorType, actorId })
   })
 
   const hidingDenial = <A, E>(effect: Effect.Effect<A, E | Unauthorized>) =>

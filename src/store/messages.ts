@@ -77,15 +77,20 @@ export interface MessageInPlace extends MessageRow {
   readonly leaseExpiresAt: number | null
 }
 
+const IN_PLACE = `SELECT ${ALL}, i.done_sequence AS "doneSequence", i.attempts AS "headAttempts", i.claimed AS "headClaimed",
+    i.available_at AS "headAvailableAt", i.paused_at AS "pausedAt", i.owner, i.held_by AS "heldBy", i.generation,
+    i.lease_expires_at AS "leaseExpiresAt"
+  FROM {messages} m JOIN {instances} i ON i.actor_type = m.actor_type AND i.actor_id = m.actor_id WHERE m.id = ?`
+
 /** One statement, so that a status and a result always belong together. */
-export const readMessageInPlace = (session: Session, id: string): Effect.Effect<MessageInPlace | undefined, SqlError> =>
-  Effect.map(
-    session.query<MessageInPlace>(
-      `SELECT ${ALL}, i.done_sequence AS "doneSequence", i.attempts AS "headAttempts", i.claimed AS "headClaimed",
-         i.available_at AS "headAvailableAt", i.paused_at AS "pausedAt", i.owner, i.held_by AS "heldBy", i.generation,
-         i.lease_expires_at AS "leaseExpiresAt"
-       FROM {messages} m JOIN {instances} i ON i.actor_type = m.actor_type AND i.actor_id = m.actor_id WHERE m.id = ?`,
-      [id],
-    ),
-    (rows) => rows[0],
+export const readMessagesInPlace = (
+  session: Session,
+  ids: ReadonlyArray<string>,
+): Effect.Effect<Array<MessageInPlace>, SqlError> =>
+  session.queryEach<MessageInPlace>(
+    IN_PLACE,
+    ids.map((id) => [id]),
   )
+
+export const readMessageInPlace = (session: Session, id: string): Effect.Effect<MessageInPlace | undefined, SqlError> =>
+  Effect.map(readMessagesInPlace(session, [id]), (rows) => rows[0])
