@@ -1,17 +1,32 @@
 import { checkId, checkIdentifier, checkTime, MAX_NAME_LENGTH, MAX_REMINDER_NAME_LENGTH } from "../domain/address.ts"
 import { InvalidPayload } from "../domain/errors.ts"
+import { anything, aString, oneOf } from "../domain/options.ts"
 import type { Alarm } from "../domain/records.ts"
 import { nextCronTime } from "../domain/reminders.ts"
 
+/** The options of a reminder that both APIs spell alike. */
+export interface Recurrence {
+  readonly cron?: string | undefined
+  /** An IANA zone for `cron`. Default `"UTC"`. */
+  readonly timeZone?: string | undefined
+  /** After downtime, fire once (the default) or once for every time that was missed. */
+  readonly missed?: "latest" | "all" | undefined
+  /** Tells several reminders of one operation apart. Scheduling the same operation and key again moves it. */
+  readonly key?: string | number | undefined
+}
+
+export const recurrenceRules = {
+  cron: aString,
+  timeZone: aString,
+  missed: oneOf("latest", "all"),
+  key: anything,
+}
+
 /** When a reminder should fire, as either API says it. */
-export interface Timing {
+export interface Timing extends Recurrence {
   readonly at?: Date | number | undefined
   readonly afterMilliseconds?: number | undefined
   readonly everyMilliseconds?: number | undefined
-  readonly cron?: string | undefined
-  readonly timeZone?: string | undefined
-  readonly missed?: "latest" | "all" | undefined
-  readonly key?: string | number | undefined
 }
 
 /** An armed reminder. */

@@ -4,7 +4,7 @@ import { type Address, identifierProblem, MAX_ID_LENGTH, MAX_NAME_LENGTH } from 
 import { DatabaseDeadlineExceeded, type Unauthorized } from "../domain/errors.ts"
 import { anything, checkOptions, rule, type Rule } from "../domain/options.ts"
 import { DATABASE_DEADLINE, makeDirect } from "../engine/lookups.ts"
-import { abandonAfter } from "../engine/waiting.ts"
+import { abandonAfter } from "../services/waiting.ts"
 import type { AccessOptions, UnavailableError } from "../services/ActorClient.ts"
 import { allowAll, Authorization, contextOf, makeAuthorization } from "../services/Authorization.ts"
 import { Database, type Session, type Use } from "../services/Database.ts"

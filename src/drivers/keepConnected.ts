@@ -2,8 +2,8 @@ import * as Cause from "effect/Cause"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
-import * as Fiber from "effect/Fiber"
 import * as Scope from "effect/Scope"
+import { abandonAfter } from "../services/waiting.ts"
 import type { Host } from "../services/Host.ts"
 
 export type InBackground = Host["Service"]["inBackground"]
@@ -18,17 +18,9 @@ export const REPLY_TIMEOUT = 3_000
 /** Sockets and files keep real time, even when the application runs under a test clock. */
 export const inRealTime = Effect.provideService(Clock.Clock, Clock.Clock.defaultValue())
 
-/** A timeout that does not wait for the interruption, which on a dead socket takes seconds of its own. */
-export const within = <A, E, R>(effect: Effect.Effect<A, E, R>, milliseconds: number) =>
-  Effect.acquireUseRelease(
-    Effect.forkDetach(effect, { startImmediately: true }),
-    (fiber) => Effect.timeout(Fiber.join(fiber), milliseconds),
-    (fiber) => Effect.sync(() => fiber.interruptUnsafe()),
-  )
-
 /** Fails once a ping fails or goes unanswered. That is the only sign of a socket that died in silence. */
 export const keepPinging = (ping: Effect.Effect<unknown, unknown>, interval: number, inBackground: InBackground) =>
-  Effect.forever(Effect.andThen(inBackground(Effect.sleep(interval)), within(ping, REPLY_TIMEOUT)))
+  Effect.forever(Effect.andThen(inBackground(Effect.sleep(interval)), abandonAfter(ping, REPLY_TIMEOUT)))
 
 /** Connects and uses the connection, and after each failure does so again, with backoff, until `failed` says stop. */
 export const keepConnected = Effect.fnUntraced(function* <Connection>(options: {
@@ -41,7 +33,7 @@ export const keepConnected = Effect.fnUntraced(function* <Connection>(options: {
   for (let failures = 1; ; failures++) {
     let connectedAt = Infinity
     const session = Effect.fnUntraced(function* (scope: Scope.Scope) {
-      const connection = yield* within(Scope.provide(options.connect, scope), CONNECT_TIMEOUT)
+      const connection = yield* abandonAfter(Scope.provide(options.connect, scope), CONNECT_TIMEOUT)
       connectedAt = yield* Clock.currentTimeMillis
       return yield* options.use(connection)
     })
@@ -52,7 +44,7 @@ export const keepConnected = Effect.fnUntraced(function* <Connection>(options: {
     const verdict = yield* Effect.acquireUseRelease(
       Scope.make(),
       (scope) => Effect.catchCause(session(scope), report),
-      (scope) => Effect.ignoreCause(within(Scope.close(scope, Exit.void), CLOSE_TIMEOUT)),
+      (scope) => Effect.ignoreCause(abandonAfter(Scope.close(scope, Exit.void), CLOSE_TIMEOUT)),
     )
     if (verdict === "stop") return
     yield* options.inBackground(Effect.sleep(Math.min(FIRST_PAUSE * 2 ** (failures - 1), options.longestPause)))

@@ -18,7 +18,7 @@ import { makePlanner } from "./planner.ts"
 import { type FlushFailure, makeSettle } from "./settle.ts"
 import type { Slot } from "./slot.ts"
 import { type Lane, Slots } from "./Slots.ts"
-import { abandonAfter, backoff, makeSignal, patienceOf } from "./waiting.ts"
+import { abandonAfter, backoff, makeSignal, patienceOf } from "../services/waiting.ts"
 
 /** Flushes in flight at once. A second one lets this process compute while the server commits. */
 const WIDTH: Record<Lane, number> = { shared: 2, locked: 1, solo: 4 }

@@ -21,7 +21,7 @@ import { BATCH } from "./job.ts"
 import { Presence } from "./Presence.ts"
 import { aboutActor } from "./report.ts"
 import { Slots } from "./Slots.ts"
-import { abandonAfter, backoff, patienceOf } from "./waiting.ts"
+import { abandonAfter, backoff, patienceOf } from "../services/waiting.ts"
 
 export const aboutEffect = (effect: EffectRow): EventAttributes => ({
   ...aboutActor(effect, effect.instanceId),

@@ -11,7 +11,7 @@ import { Presence } from "./Presence.ts"
 import { Reaper } from "./Reaper.ts"
 import type { Slot } from "./slot.ts"
 import { Slots } from "./Slots.ts"
-import { makeSignal } from "./waiting.ts"
+import { makeSignal } from "../services/waiting.ts"
 
 const FIRST_POLL = 2
 /** A caller that has waited this long on another process asks whether that process is alive. */

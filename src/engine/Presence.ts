@@ -17,7 +17,7 @@ import { Settings } from "../services/Settings.ts"
 import { errorOf } from "../store/failures.ts"
 import { requireSchema } from "../store/install.ts"
 import { writeProcess } from "../store/processes.ts"
-import { abandonAfter, makeSignal } from "./waiting.ts"
+import { abandonAfter, makeSignal } from "../services/waiting.ts"
 
 /** How long a shutdown waits to record itself. Without the record, peers find out from the lock or the heartbeat. */
 export const FAREWELL_TIMEOUT = 1_000

@@ -15,7 +15,7 @@ import { lockHeldBy } from "../store/instances.ts"
 import { markStopped, readUnstoppedProcesses } from "../store/processes.ts"
 import { EffectOutbox } from "./EffectOutbox.ts"
 import { Presence } from "./Presence.ts"
-import { abandonAfter, makeSignal } from "./waiting.ts"
+import { abandonAfter, makeSignal } from "../services/waiting.ts"
 
 /** A live process takes a lost lock again within this time, so a lock must be seen free twice, this far apart. */
 const CONFIRM_AFTER = 400

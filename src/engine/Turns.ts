@@ -24,7 +24,7 @@ import { Presence } from "./Presence.ts"
 import { aboutActor, aboutMessage } from "./report.ts"
 import type { Claim, Resident, Slot } from "./slot.ts"
 import { SlotQueue, Slots } from "./Slots.ts"
-import { abandonAfter, TIME_SLICE } from "./waiting.ts"
+import { abandonAfter, TIME_SLICE } from "../services/waiting.ts"
 
 const make = Effect.gen(function* () {
   const slots = yield* Slots

@@ -1,7 +1,7 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { Polling } from "../services/Polling.ts"
-import { makeSignal } from "./waiting.ts"
+import { makeSignal } from "../services/waiting.ts"
 
 /** The longest that the shared timer outlives the last deadline, and so keeps a finished script from exiting. */
 const LINGER = 100

@@ -19,7 +19,7 @@ import { runtimeClosed } from "./refusals.ts"
 import { aboutActor } from "./report.ts"
 import { sharedRead } from "./sharedReads.ts"
 import { Slots } from "./Slots.ts"
-import { abandonAfter } from "./waiting.ts"
+import { abandonAfter } from "../services/waiting.ts"
 import type { SqlError } from "effect/sql/SqlError"
 
 /** The limit on a request that has no timeout of its own. */

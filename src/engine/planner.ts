@@ -11,7 +11,7 @@ import { Presence } from "./Presence.ts"
 import type { Slot } from "./slot.ts"
 import { Slots } from "./Slots.ts"
 import { Turns } from "./Turns.ts"
-import { TIME_SLICE } from "./waiting.ts"
+import { TIME_SLICE } from "../services/waiting.ts"
 
 /** Longer than a pause for garbage or for the scheduler, which any turn can meet. */
 const SLOW_TURN = 4 * TIME_SLICE

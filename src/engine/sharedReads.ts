@@ -1,7 +1,5 @@
 import * as Effect from "effect/Effect"
-import * as Exit from "effect/Exit"
-import * as Request from "effect/Request"
-import * as RequestResolver from "effect/RequestResolver"
+import * as Fiber from "effect/Fiber"
 import type { Database } from "../services/Database.ts"
 
 const MOST_IN_A_READ = 64
@@ -15,20 +13,21 @@ export function sharedRead<Key, Row, E>(
   readAll: (keys: ReadonlyArray<Key>) => Effect.Effect<ReadonlyArray<Row>, E>,
   matches: (row: Row, key: Key) => boolean,
 ): (key: Key) => Effect.Effect<Row | undefined, E> {
-  interface Read extends Request.Request<Row | undefined, E> {
-    readonly key: Key
-  }
-  const readOf = Request.of<Read>()
-  const resolver = RequestResolver.make<Read>((entries) =>
-    Effect.map(readAll(entries.map(({ request }) => request.key)), (rows) => {
-      for (const entry of entries)
-        entry.completeUnsafe(Exit.succeed(rows.find((row) => matches(row, entry.request.key))))
-    }),
-  ).pipe(RequestResolver.batchN(MOST_IN_A_READ))
+  // Not a RequestResolver, whose module alone would add a twentieth to every start-up.
+  let gathering: { readonly keys: Array<Key>; readonly rows: Fiber.Fiber<ReadonlyArray<Row>, E> } | undefined
   return (key) =>
-    Effect.withFiber((fiber) =>
-      database.family === "sqlite" || database.isInTransaction(fiber.context)
-        ? Effect.map(readAll([key]), (rows) => rows[0])
-        : Effect.request(readOf({ key }), resolver),
-    )
+    Effect.withFiber((fiber) => {
+      if (database.family === "sqlite" || database.isInTransaction(fiber.context))
+        return Effect.map(readAll([key]), (rows) => rows[0])
+      if (!gathering || gathering.keys.length === MOST_IN_A_READ) {
+        const keys: Array<Key> = []
+        const read = Effect.suspend(() => {
+          if (gathering?.keys === keys) gathering = undefined
+          return readAll(keys)
+        })
+        gathering = { keys, rows: Effect.runForkWith(fiber.context)(Effect.andThen(Effect.yieldNow, read)) }
+      }
+      gathering.keys.push(key)
+      return Effect.map(Fiber.join(gathering.rows), (rows) => rows.find((row) => matches(row, key)))
+    })
 }

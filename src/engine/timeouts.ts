@@ -16,7 +16,7 @@ import { diagnose, undiagnosed } from "./diagnosis.ts"
 import { DATABASE_DEADLINE } from "./lookups.ts"
 import { Presence } from "./Presence.ts"
 import type { Ticket } from "./slot.ts"
-import { abandonAfter } from "./waiting.ts"
+import { abandonAfter } from "../services/waiting.ts"
 
 /** How long past its deadline a caller waits for a write that is in flight, and then for a diagnosis. */
 const GRACE = 250

@@ -1,29 +1,22 @@
 import * as Effect from "effect/Effect"
-import type { ReminderStatus } from "../actor/alarm.ts"
+import { type Recurrence, recurrenceRules, type ReminderStatus } from "../actor/alarm.ts"
 import { requireOperation } from "../actor/definition.ts"
 import type { StateMigration } from "../actor/stateVersions.ts"
 import type { CurrentMessage, EffectHandle, EffectOptions, ReminderHandle, Turn } from "../actor/turn.ts"
 import { InvalidActor, InvalidRejectionCode, Rejected } from "../domain/errors.ts"
 import type { JsonValue } from "../domain/json.ts"
-import { anything, aString, checkOptions, nonNegative, oneOf, positive } from "../domain/options.ts"
+import { anything, aString, checkOptions, nonNegative, positive } from "../domain/options.ts"
 import { currentRuntime } from "./currentRuntime.ts"
 import { type AttemptOptions, deliveryRules } from "./options.ts"
 import { contractOf } from "./reference.ts"
 import type { ActorClass, ActorReference, DeliveryOptions, StagedOperations } from "./types.ts"
 
 /** When a reminder fires. Give a time, a delay, an interval or a cron expression. */
-export interface ScheduleOptions {
+export interface ScheduleOptions extends Recurrence {
   readonly at?: Date | undefined
   readonly afterMilliseconds?: number | undefined
   /** Repeats on a fixed grid, from the first time. */
   readonly everyMilliseconds?: number | undefined
-  readonly cron?: string | undefined
-  /** An IANA zone for `cron`. Default `"UTC"`. */
-  readonly timeZone?: string | undefined
-  /** After downtime, fire once (the default) or once for every time that was missed. */
-  readonly missed?: "latest" | "all" | undefined
-  /** Tells several reminders of one operation apart. Scheduling the same operation and key again moves it. */
-  readonly key?: string | number | undefined
 }
 
 /** An effect's arguments, and the operations of this actor that hear how it ended. */
@@ -37,10 +30,7 @@ const scheduleRules = {
   at: anything,
   afterMilliseconds: nonNegative,
   everyMilliseconds: positive,
-  cron: aString,
-  timeZone: aString,
-  missed: oneOf("latest", "all"),
-  key: anything,
+  ...recurrenceRules,
 }
 const emitRules = {
   arguments: anything,

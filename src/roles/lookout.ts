@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import { Presence } from "../engine/Presence.ts"
-import { abandonAfter, makeSignal } from "../engine/waiting.ts"
+import { abandonAfter, makeSignal } from "../services/waiting.ts"
 import { Database } from "../services/Database.ts"
 import { DatabaseClock } from "../services/DatabaseClock.ts"
 import { lookAhead } from "../services/Polling.ts"

@@ -1,10 +1,11 @@
 import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
 import { isSqlError } from "effect/sql/SqlError"
+import { backoff } from "./waiting.ts"
 
 export const isLockTimeout = (error: unknown): boolean => isSqlError(error) && error.reason._tag === "LockTimeoutError"
 
-const backoff = Schedule.min([Schedule.exponential(1), Schedule.spaced(10)]).pipe(Schedule.jittered)
+const pauses = Schedule.jittered(backoff(1, 10))
 
 /** SQLite's own busy wait blocks the event loop, so it is off and this waits in its place. */
 export const waitForLock = <A, E, R>(
@@ -17,7 +18,7 @@ export const waitForLock = <A, E, R>(
   return Effect.catch(attempt, (error): Effect.Effect<A, E, R> =>
     isLocked(error)
       ? Effect.retry(attempt, {
-          schedule: Schedule.while(backoff, ({ elapsed }) => elapsed < milliseconds),
+          schedule: Schedule.while(pauses, ({ elapsed }) => elapsed < milliseconds),
           while: isLocked,
         })
       : Effect.fail(error),

@@ -68,3 +68,16 @@ behaviour("batches", (it) => {
     { apis: ["effect"] },
   )
 })
+
+behaviour("reads that are asked for together", (it) => {
+  it("each get their own row, or none", async (world) => {
+    const Box = { type: "Box", state: { held: -1 }, operations: { put: ({ n }, { state }) => (state.held = n) } }
+    const runtime = await world.start({ actors: [Box] })
+    const numbers = Array.from({ length: 150 }, (_, n) => n)
+    const even = numbers.filter((n) => n % 2 === 0)
+    const sent = await Promise.all(even.map((n) => runtime.ref(Box, n).send.put({ n })))
+    expect(await Promise.all([...sent, sent[0]!].map((message) => message.wait()))).toEqual([...even, 0])
+    const snapshots = await Promise.all(numbers.map((n) => runtime.ref(Box, n).snapshot()))
+    expect(snapshots.map(({ held }) => held)).toEqual(numbers.map((n) => (n % 2 === 0 ? n : -1)))
+  })
+})

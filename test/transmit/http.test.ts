@@ -104,7 +104,7 @@ describe("delivering over fetch", () => {
         .writeHead(Number(status), { location: "/200", "content-type": "text/html" })
         .end(page && "<h1>Sign in</h1>")
     }).listen(0, "127.0.0.1")
-    onTestFinished(() => void http.close().closeAllConnections())
+    onTestFinished(() => http.close().closeAllConnections())
     await once(http, "listening")
     let tokens = 0
     const outcome = (path) =>

@@ -62,7 +62,10 @@ describe.for(families)("transmit on %s", (family) => {
       busy.add(actorId)
       await new Promise(setImmediate)
       busy.delete(actorId)
-      if (line % 70 === 69 && !failed.has(effectId)) throw new Error(String(failed.add(effectId)))
+      if (line % 70 === 69 && !failed.has(effectId)) {
+        failed.add(effectId)
+        throw new Error("offline")
+      }
       received[actorId].push(line)
     }
     const runtimes = [await start(deliver), await start(deliver), await start(deliver, { effectWorkerCount: 3 })]

@@ -18,7 +18,7 @@ await scenario("proportions", { api: "promise", only: "" }, async ({ db, url, ap
       log() {},
       code: {
         actors: [Subject, Hooked],
-        effects: { note: () => void heard.effects++ },
+        effects: { note: () => heard.effects++ },
         commitActions: { note: (_, { connection }) => connection.all("SELECT 1").then(() => heard.actions++) },
       },
     },
@@ -27,8 +27,8 @@ await scenario("proportions", { api: "promise", only: "" }, async ({ db, url, ap
   const timings = []
   for (const [name, [small, large], prepare] of cases.filter(([name]) => name.includes(only))) {
     const milliseconds = []
-    for (const [index, size] of [small, small, large].entries()) {
-      const id = `${name} ${index}`
+    for (const size of [small, small, large]) {
+      const id = crypto.randomUUID()
       const work = await prepare({ runtime, id, size, actor: runtime.ref(Subject, id) })
       const start = performance.now()
       await work()

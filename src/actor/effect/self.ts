@@ -9,8 +9,8 @@ import type {
   EffectStatusPayload,
   EffectSuccessPayload,
 } from "../../domain/effects.ts"
-import { aString, anything, checkOptions, nonNegative, oneOf, positive } from "../../domain/options.ts"
-import type { ReminderStatus } from "../alarm.ts"
+import { aString, anything, checkOptions, nonNegative, positive } from "../../domain/options.ts"
+import { type Recurrence, recurrenceRules, type ReminderStatus } from "../alarm.ts"
 import type { CurrentMessage, EffectHandle, ReminderHandle, Turn } from "../turn.ts"
 import { byOperation, type PayloadOf, type TypedContract } from "./contract.ts"
 import { type DeliveryOptions, deliveryRules, engineOptions, timeOf } from "./options.ts"
@@ -18,18 +18,11 @@ import { aDuration, millisecondsOf } from "./schemas.ts"
 import type { CommitActionDefinition, EffectDefinition } from "./stagedWork.ts"
 
 /** When a reminder fires. Give a time, a delay, an interval or a cron expression. */
-export interface ScheduleOptions {
+export interface ScheduleOptions extends Recurrence {
   readonly at?: Date | DateTime.DateTime | undefined
   readonly after?: Duration.Input | undefined
   /** Repeats on a fixed grid, from the first time. */
   readonly every?: Duration.Input | undefined
-  readonly cron?: string | undefined
-  /** An IANA zone for `cron`. Default `"UTC"`. */
-  readonly timeZone?: string | undefined
-  /** After downtime, fire once (the default) or once for every time that was missed. */
-  readonly missed?: "latest" | "all" | undefined
-  /** Tells several reminders of one operation apart. Scheduling the same operation and key again moves it. */
-  readonly key?: string | number | undefined
 }
 
 /** The names of the operations that accept this payload. */
@@ -111,10 +104,7 @@ const scheduleRules = {
   at: anything,
   after: aDuration(nonNegative),
   every: aDuration(positive),
-  cron: aString,
-  timeZone: aString,
-  missed: oneOf("latest", "all"),
-  key: anything,
+  ...recurrenceRules,
 }
 const emitRules = {
   onSuccess: aString,

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import { Registry } from "../../actor/Registry.ts"
 import { checkOptions, oneOf } from "../../domain/options.ts"
-import { abandonAfter } from "../../engine/waiting.ts"
+import { abandonAfter } from "../../services/waiting.ts"
 import { Database, type DatabaseFamily } from "../../services/Database.ts"
 import { Settings } from "../../services/Settings.ts"
 import { WakeUp } from "../../services/WakeUp.ts"

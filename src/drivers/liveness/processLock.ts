@@ -3,8 +3,9 @@ import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { createHash } from "node:crypto"
+import { abandonAfter } from "../../services/waiting.ts"
 import type { LivenessService } from "../../services/Liveness.ts"
-import { type InBackground, inRealTime, keepConnected, REPLY_TIMEOUT, within } from "../keepConnected.ts"
+import { type InBackground, inRealTime, keepConnected, REPLY_TIMEOUT } from "../keepConnected.ts"
 
 const LONGEST_PAUSE = 250
 // What cost this process its lock, such as a restart of the server, probably cost the others theirs.
@@ -59,7 +60,7 @@ export function makeLiveness(lock: ProcessLock, inBackground: InBackground): Liv
     function* (processIds: ReadonlyArray<string>) {
       if (processIds.length === 0) return []
       const askedAt = yield* Clock.currentTimeMillis
-      const free = yield* within(lock.areFree(processIds.map(keyOf)), REPLY_TIMEOUT)
+      const free = yield* abandonAfter(lock.areFree(processIds.map(keyOf)), REPLY_TIMEOUT)
       const inDoubt = withoutTheirLock.size > 0 || askedAt - lastRegainedAt < DOUBT_AFTER_LOSS
       return inDoubt ? [] : processIds.filter((_, index) => free[index])
     },

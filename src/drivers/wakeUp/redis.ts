@@ -1,7 +1,7 @@
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
+import { abandonAfter } from "../../services/waiting.ts"
 import { aUrl } from "../connectionUrl.ts"
-import { within } from "../keepConnected.ts"
 import { loadPeer } from "../optionalPeer.ts"
 import {
   crossing,
@@ -38,7 +38,7 @@ export function redisTransport(options: {
       ).pipe(
         Effect.tap((client) => {
           client.on("error", (error) => Deferred.doneUnsafe(lost, Effect.fail(error))).unref()
-          return within(
+          return abandonAfter(
             attempt(() => client.connect()),
             connectTimeout,
           )
@@ -47,7 +47,7 @@ export function redisTransport(options: {
       const [subscriber, publisher] = yield* Effect.all([open, open], { concurrency: 2 })
       const { encode, deliver, echoed } = textMessages(peer)
       const publish = (message: string) => attempt(() => publisher.publish(channel, message))
-      yield* within(
+      yield* abandonAfter(
         attempt(() => subscriber.subscribe(channel, deliver)),
         connectTimeout,
       )

@@ -1,6 +1,7 @@
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
+import { abandonAfter } from "../../services/waiting.ts"
 import { errorName } from "../../domain/failure.ts"
 import type { InstrumentationService } from "../../services/Instrumentation.ts"
 import { type WakeUp, type WakeUpCapability, type WakeUpRole, wakeUpRoles } from "../../services/WakeUp.ts"
@@ -11,7 +12,6 @@ import {
   keepPinging,
   PING_INTERVAL,
   REPLY_TIMEOUT,
-  within,
 } from "../keepConnected.ts"
 import { makeSignals } from "./inProcess.ts"
 import { type WakeUpLink, type WakeUpPeer, type WakeUpTransport, WakeUpUnavailable } from "./transport.ts"
@@ -47,7 +47,7 @@ function makeOutbox() {
     const roles = [...pending]
     pending.clear()
     filled.closeUnsafe()
-    yield* Effect.onError(within(link.send(roles), REPLY_TIMEOUT), () => Effect.sync(() => roles.forEach(add)))
+    yield* Effect.onError(abandonAfter(link.send(roles), REPLY_TIMEOUT), () => Effect.sync(() => roles.forEach(add)))
     if (pending.size === 0) flushed.openUnsafe()
     yield* Effect.sleep(SEND_INTERVAL)
   })
