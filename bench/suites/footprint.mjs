@@ -14,11 +14,12 @@ export default async function run(bench, options) {
   const startup = `${number(milliseconds)} ms, of which ${number(imported)} ms is the import`
   report("sqlite", "Import to first answer", startup, "under 400 ms", milliseconds < 400)
 
-  // CPU time does not depend on the neighbours, so these wait side by side.
+  // CPU time does not depend on the neighbours, so these wait side by side. V8 compacts its heap a few times after
+  // a start, which a short window would mistake for a steady cost.
   const cases = options.database.flatMap((db) => [1, 40].map((types) => ({ db, types })))
   for (const db of options.database) await bench.withDatabase(db, () => {})
   const results = await Promise.all(
-    cases.map((work) => bench.ours("scenarios/idle", { ...work, warmup: 15, seconds: 20 })),
+    cases.map((work) => bench.ours("scenarios/idle", { ...work, warmup: 30, seconds: 60 })),
   )
   for (const [index, { db, types }] of cases.entries()) {
     const { percent } = results[index]

@@ -59,7 +59,7 @@ const make = Effect.gen(function* () {
         else {
           const slot = slots.slotOf(address)
           slot.addWaiter(ticket, ticket.message)
-          slot.usedAt = clock.nowUnsafe()
+          slots.touch(slot, clock.nowUnsafe())
           slots.invalidate(address)
         }
         return Effect.sync(giveUp)

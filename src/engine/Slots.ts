@@ -43,6 +43,7 @@ const MAX_CACHED_BYTES = 256 * 1_048_576
 const make = Effect.gen(function* () {
   const settings = yield* Settings
   const clock = yield* DatabaseClock
+  /** Least recently used first. */
   const all = new Map<string, Slot>()
   const lanes: Record<Lane, SlotQueue> = { shared: new SlotQueue(), locked: new SlotQueue(), solo: new SlotQueue() }
   const occupied = Latch.makeUnsafe()
@@ -91,14 +92,15 @@ const make = Effect.gen(function* () {
     if (all.size === 0) occupied.closeUnsafe()
   }
 
-  // Evicts the least recently used tenth at once, so that the sort is paid for rarely.
+  // Evicts the least recently used tenth at once, so that a full cache is not trimmed at every flush.
   function trim(): void {
     const keep = Math.ceil(settings.maxCachedActivations * 0.9)
-    const quiet = [...all.values()].filter((slot) => slot.isQuiet).toSorted((a, b) => a.usedAt - b.usedAt)
-    let count = quiet.length
+    let count = all.size
     let bytes = cachedBytes
-    for (const slot of quiet) {
-      if (count-- <= keep && bytes <= MAX_CACHED_BYTES * 0.9) break
+    for (const slot of all.values()) {
+      if (count <= keep && bytes <= MAX_CACHED_BYTES * 0.9) break
+      if (!slot.isQuiet) continue
+      count--
       bytes -= slot.weight
       // An idle lease without hooks keeps nobody out, so it can be left to lapse.
       if (!slot.resident?.activation.definition.hasHooks) forget(slot)
@@ -180,6 +182,12 @@ const make = Effect.gen(function* () {
         overflow.delete(next)
         admit(address, next)
       }
+    },
+
+    /** Makes the slot the most recently used. */
+    touch(slot: Slot, now: number): void {
+      slot.usedAt = now
+      if (all.get(slot.key) === slot && all.delete(slot.key)) all.set(slot.key, slot)
     },
 
     /** Counts the slot's state toward the cache's size. */

@@ -153,7 +153,7 @@ export const makeSettle = Effect.fnUntraced(function* (planner: Planner) {
     slot.suspect = false
     slots.weigh(slot)
     if (draft.turns.length > 0 || draft.inserted.length > 0) {
-      slot.usedAt = draft.now
+      slots.touch(slot, draft.now)
       slot.evict = false
     }
     if (draft.changed || plan.yields) announce(job, plan, news)

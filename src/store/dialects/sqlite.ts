@@ -25,7 +25,7 @@ const withoutBusyWait = (connection: Connection, sql: string): Effect.Effect<voi
     )
   })
 
-const CHECKPOINT_PAGES = { sqlite: 1_000, ours: 4_000 }
+const CHECKPOINT_PAGES = { sqlite: 1_000, ours: 10_000 }
 
 // Commits rewrite the same few pages, so a longer log makes checkpoints rarer and hardly larger. A value that the
 // application chose stays.
