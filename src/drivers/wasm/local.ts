@@ -43,7 +43,9 @@ const open = Effect.fnUntraced(function* ({ path, storage, synchronous, timeoutM
   }
   // WAL needs shared memory unless the connection is the only one, and a temporary file would need a handle of its own.
   const pragmas = ["locking_mode = EXCLUSIVE", "temp_store = MEMORY", "journal_mode = WAL", "foreign_keys = ON"]
-  for (const pragma of [...pragmas, `synchronous = ${synchronous}`]) yield* session.execute(`PRAGMA ${pragma}`, [])
+  // The log counts against the origin's quota, so it stays shorter than the engine would let it grow.
+  for (const pragma of [...pragmas, "wal_autocheckpoint = 4000", `synchronous = ${synchronous}`])
+    yield* session.execute(`PRAGMA ${pragma}`, [])
   return { session, semaphore: Semaphore.makeUnsafe(1) }
 })
 
