@@ -93,17 +93,19 @@ describe.each(families.flatMap((family) => versions.map((version) => ({ family, 
       const scratch = await restore()
       const deliveries = () => query(scratch, "SELECT actor_id FROM solid_objects_deliveries")
       expect(await deliveries()).toEqual([{ actor_id: "payee" }])
-      await Effect.gen(function* () {
-        const [payer, payee] = yield* Effect.all([Wallet.ref("payer"), Wallet.ref("payee")])
-        expect(yield* payer.snapshot()).toEqual({ balance: 2n ** 70n, changedAt: LEAP_DAY })
-        expect(yield* payer.add({ amount: 10n, at: LEAP_DAY })).toBe(2n ** 70n + 10n)
-        // The balance would cover it now, so this refusal is the stored one.
-        const again = payer.add({ amount: -(2n ** 70n) - 5n, at: LEAP_DAY }, { idempotencyKey: "too-much" })
-        expect(yield* Effect.flip(again)).toMatchObject({ constructor: Overdrawn, by: 5n })
+      await Effect.runPromise(
+        Effect.gen(function* () {
+          const [payer, payee] = yield* Effect.all([Wallet.ref("payer"), Wallet.ref("payee")])
+          expect(yield* payer.snapshot()).toEqual({ balance: 2n ** 70n, changedAt: LEAP_DAY })
+          expect(yield* payer.add({ amount: 10n, at: LEAP_DAY })).toBe(2n ** 70n + 10n)
+          // The balance would cover it now, so this refusal is the stored one.
+          const again = payer.add({ amount: -(2n ** 70n) - 5n, at: LEAP_DAY }, { idempotencyKey: "too-much" })
+          expect(yield* Effect.flip(again)).toMatchObject({ constructor: Overdrawn, by: 5n })
 
-        yield* Effect.promise(() => vi.waitFor(async () => expect(await deliveries()).toEqual([]), 20_000))
-        expect(yield* payee.add({ amount: 1n, at: LEAP_DAY })).toBe(8n)
-      }).pipe(Effect.provide(effectRuntime(scratch, { roles: true })), Effect.runPromise)
+          yield* Effect.promise(() => vi.waitFor(async () => expect(await deliveries()).toEqual([]), 20_000))
+          expect(yield* payee.add({ amount: 1n, at: LEAP_DAY })).toBe(8n)
+        }).pipe(Effect.provide(effectRuntime(scratch, { roles: true }))),
+      )
     })
   },
 )
