@@ -99,9 +99,11 @@ const make = Effect.gen(function* () {
     let bytes = cachedBytes
     for (const slot of all.values()) {
       if (count <= keep && bytes <= MAX_CACHED_BYTES * 0.9) break
-      if (!slot.isQuiet) continue
+      // A slot that is on its way out has made its room already.
+      if (!slot.isQuiet && !slot.evict) continue
       count--
       bytes -= slot.weight
+      if (!slot.isQuiet) continue
       // An idle lease without hooks keeps nobody out, so it can be left to lapse.
       if (!slot.resident?.activation.definition.hasHooks) forget(slot)
       else {
