@@ -12,10 +12,8 @@ import type { Ticket, Visit } from "./slot.ts"
 import { Slots } from "./Slots.ts"
 import { makeUpkeep } from "./upkeep.ts"
 
-export interface Timeout<E> {
-  readonly duration: number
-  readonly orElse: () => Effect.Effect<MessageRow, E>
-}
+/** The answer of a call whose time is up. */
+export type OrElse<E> = () => Effect.Effect<MessageRow, E>
 
 const make = Effect.gen(function* () {
   const deadlines = yield* makeDeadlines
@@ -43,14 +41,19 @@ const make = Effect.gen(function* () {
      * Stores the ticket's message, unless it already is, and answers as the ticket asks. An interruption withdraws
      * the ticket, and so does the timeout.
      */
-    submit: <E>(address: Address, ticket: Ticket, timeout?: Timeout<E>): Effect.Effect<MessageRow, E | RuntimeClosed> =>
+    submit: <E>(
+      address: Address,
+      ticket: Ticket,
+      timeout = Infinity,
+      orElse?: OrElse<E>,
+    ): Effect.Effect<MessageRow, E | RuntimeClosed> =>
       Effect.callback((resume) => {
         if (slots.mode.closing) return resume(Effect.fail(runtimeClosed(ticket)))
         const giveUp = (): void => {
           if (deadline) deadlines.cancel(deadline)
           withdraw(address, ticket)
         }
-        const deadline = timeout && deadlines.start(timeout.duration, () => (giveUp(), resume(timeout.orElse())))
+        const deadline = orElse && deadlines.start(timeout, () => (giveUp(), resume(orElse())))
         ticket.reply = (answer) => {
           if (deadline) deadlines.cancel(deadline)
           resume(answer instanceof Error ? Effect.fail(answer as E) : Effect.succeed(answer!))

@@ -131,7 +131,7 @@ const make = Effect.gen(function* () {
     const slot = slotOf(address)
     pendingTickets++
     pendingBytes += ticket.envelope.arguments.length
-    slot.tickets.add(ticket)
+    ticket.place = slot.tickets.join(ticket)
     markDirty(slot)
   }
 
@@ -175,7 +175,7 @@ const make = Effect.gen(function* () {
     heldBack: (): ReadonlyArray<Ticket> => [...overflow.keys()],
 
     removeTicket(slot: Slot | undefined, ticket: Ticket): void {
-      if (!slot?.tickets.delete(ticket)) return void overflow.delete(ticket)
+      if (!slot?.tickets.leave(ticket.place)) return void overflow.delete(ticket)
       pendingTickets--
       pendingBytes -= ticket.envelope.arguments.length
       if (overflow.size === 0) return

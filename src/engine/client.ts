@@ -28,22 +28,12 @@ import { lockInstance } from "../store/drafts.ts"
 import { deleteInstance } from "../store/instances.ts"
 import { makeAmend } from "./amend.ts"
 import { DATABASE_DEADLINE, makeDirect, makeLookups } from "./lookups.ts"
-import { Mailroom, type Timeout } from "./Mailroom.ts"
+import { Mailroom, type OrElse } from "./Mailroom.ts"
 import { aboutActor } from "./report.ts"
 import { actorDestroyed } from "./refusals.ts"
-import type { Ticket } from "./slot.ts"
+import { Ticket } from "./slot.ts"
 import { Slots } from "./Slots.ts"
 import { detailsOf, makeTimeouts } from "./timeouts.ts"
-
-const ticketFor = (envelope: Envelope, waits: boolean, message?: MessageRow): Ticket => ({
-  envelope,
-  waits,
-  phase: message ? "stored" : "queued",
-  doubt: undefined,
-  message,
-  withdrawn: false,
-  reply: () => {},
-})
 
 const make = Effect.gen(function* () {
   const settings = yield* Settings
@@ -101,10 +91,16 @@ const make = Effect.gen(function* () {
   }
 
   /** The timeout also covers a policy that takes time to answer. */
-  const submit = <E>(allowed: Effect.Effect<void, E>, address: Address, ticket: Ticket, timeout: Timeout<E>) =>
+  const submit = <E>(
+    allowed: Effect.Effect<void, E>,
+    address: Address,
+    ticket: Ticket,
+    duration: number,
+    orElse: OrElse<E>,
+  ) =>
     allowed === Effect.void
-      ? mailroom.submit(address, ticket, timeout)
-      : Effect.timeoutOrElse(Effect.andThen(allowed, mailroom.submit<E>(address, ticket)), timeout)
+      ? mailroom.submit(address, ticket, duration, orElse)
+      : Effect.timeoutOrElse(Effect.andThen(allowed, mailroom.submit<E>(address, ticket)), { duration, orElse })
 
   const enqueue = (request: Request, mode: "async" | "internal"): Effect.Effect<MessageRow, SendError> => {
     const store = Effect.withFiber((fiber): Effect.Effect<MessageRow, SendError> => {
@@ -115,11 +111,8 @@ const make = Effect.gen(function* () {
       if (database.isInTransaction(fiber.context)) {
         return Effect.andThen(allowed, direct(database.session((session) => amend.enqueue(session, request, envelope))))
       }
-      const ticket = ticketFor(envelope, false)
-      return submit<SendError>(allowed, request, ticket, {
-        duration: DATABASE_DEADLINE,
-        orElse: () => sendTimedOut(request, ticket),
-      })
+      const ticket = new Ticket(envelope, false)
+      return submit<SendError>(allowed, request, ticket, DATABASE_DEADLINE, () => sendTimedOut(request, ticket))
     })
     // A delay is counted from the database's time, which a runtime that has just started does not know yet.
     return request.options.delayMilliseconds === undefined ? store : Effect.andThen(direct(clock.now), store)
@@ -132,12 +125,11 @@ const make = Effect.gen(function* () {
       Effect.withFiber((fiber): Effect.Effect<MessageRow, CallError> => {
         const envelope = refuseToWait(fiber, request) ?? envelopeOf(fiber, request, "sync")
         if (envelope instanceof Error) return envelope
-        const ticket = ticketFor(envelope, true)
+        const ticket = new Ticket(envelope, true)
         const duration = request.options.timeoutMilliseconds ?? DEFAULT_TIMEOUT
-        return submit<CallError>(authorize(fiber, request), request, ticket, {
-          duration,
-          orElse: () => callTimedOut(request, ticket, duration),
-        })
+        return submit<CallError>(authorize(fiber, request), request, ticket, duration, () =>
+          callTimedOut(request, ticket, duration),
+        )
       }),
 
     send: (request) => enqueue(request, "async"),
@@ -155,7 +147,7 @@ const make = Effect.gen(function* () {
             authorized = true
             if (view.status !== "ready" && view.status !== "claimed") return Effect.succeed(view as MessageRow)
             const message: MessageRow = { ...view, status: "ready" }
-            return mailroom.submit<WaitError>(message, ticketFor(message, true, message))
+            return mailroom.submit<WaitError>(message, new Ticket(message, true, message))
           },
         )
         return (

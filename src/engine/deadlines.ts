@@ -2,14 +2,20 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { Polling } from "../services/Polling.ts"
 import { makeSignal } from "../services/waiting.ts"
+import { Line, type Place } from "./Line.ts"
 
 /** The longest that the shared timer outlives the last deadline, and so keeps a finished script from exiting. */
 const LINGER = 100
 
-export interface Deadline {
+/** A class for the same reason as `Ticket`. */
+class Deadline {
   readonly at: number
   readonly expire: () => void
-  readonly queue: Set<Deadline>
+
+  constructor(at: number, expire: () => void) {
+    this.at = at
+    this.expire = expire
+  }
 }
 
 /** The deadlines of all calls on one timer. A timeout for each call would cost two fibers and a timer of its own. */
@@ -18,7 +24,7 @@ export const makeDeadlines = Effect.gen(function* () {
   const longestSleep = (yield* Polling) ? LINGER : Infinity
   const now = (): number => Number(clock.monotonicTimeNanosUnsafe()) / 1e6
   /** By duration, so that each queue is in order without sorting. */
-  const queues = new Map<number, Set<Deadline>>()
+  const queues = new Map<number, Line<Deadline>>()
   const sooner = makeSignal()
   let wakingAt = Infinity
 
@@ -27,15 +33,9 @@ export const makeDeadlines = Effect.gen(function* () {
     const expired: Array<Deadline> = []
     let next = Infinity
     for (const [duration, queue] of queues) {
-      for (const deadline of queue) {
-        if (deadline.at > time) {
-          next = Math.min(next, deadline.at)
-          break
-        }
-        queue.delete(deadline)
-        expired.push(deadline)
-      }
-      if (queue.size === 0) queues.delete(duration)
+      while (queue.head && queue.head.at <= time) expired.push(queue.take()!)
+      if (queue.head) next = Math.min(next, queue.head.at)
+      else queues.delete(duration)
     }
     wakingAt = next === Infinity ? next : Math.min(next, time + longestSleep)
     const woken = sooner.next()
@@ -46,14 +46,13 @@ export const makeDeadlines = Effect.gen(function* () {
   yield* Effect.forkScoped(Effect.forever(tick), { startImmediately: true })
 
   return {
-    start(duration: number, expire: () => void): Deadline {
+    start(duration: number, expire: () => void): Place<Deadline> {
       let queue = queues.get(duration)
-      if (!queue) queues.set(duration, (queue = new Set()))
-      const deadline = { at: now() + duration, expire, queue }
-      queue.add(deadline)
-      if (deadline.at < wakingAt) sooner.fire()
-      return deadline
+      if (!queue) queues.set(duration, (queue = new Line()))
+      const place = queue.join(new Deadline(now() + duration, expire))
+      if (place.value.at < wakingAt) sooner.fire()
+      return place
     },
-    cancel: (deadline: Deadline): void => void deadline.queue.delete(deadline),
+    cancel: (place: Place<Deadline>): void => void place.line?.leave(place),
   }
 })

@@ -34,7 +34,7 @@ export interface Plan {
 /** One slot's share of one flush: what was pending when the flush began, what was read for it, and its plan. */
 export class Job {
   readonly slot: Slot
-  readonly tickets: Array<Ticket> = []
+  readonly tickets: ReadonlyArray<Ticket>
   /** The claim, if it had ended when the flush began. */
   readonly finishedClaim: Claim | undefined
   readonly visits: ReadonlyArray<Visit>
@@ -71,11 +71,13 @@ export class Job {
     this.takesDeliveries = slot.hasDeliveries
     slot.hasDeliveries = false
     let bytes = slot.weight
-    for (const ticket of slot.tickets) {
-      if (this.tickets.length > 0 && (this.tickets.length >= rows || bytes >= BATCH.bytes)) break
-      this.tickets.push(ticket)
-      bytes += ticket.envelope.arguments.length
-    }
+    let taken = 0
+    this.tickets = slot.tickets.peekWhile(({ envelope }) => {
+      if (taken > 0 && (taken >= rows || bytes >= BATCH.bytes)) return false
+      taken++
+      bytes += envelope.arguments.length
+      return true
+    })
     this.bytes = bytes
   }
 }

@@ -1,25 +1,39 @@
 import type * as Effect from "effect/Effect"
 import type { Fiber } from "effect/Fiber"
+import { constVoid } from "effect/Function"
 import type { Activation } from "../actor/activation.ts"
 import type { CommitActionHandler } from "../actor/Registry.ts"
 import type { Address } from "../domain/address.ts"
 import type { Outcome } from "../domain/outcome.ts"
 import type { Envelope, InstanceRow, MessageRow } from "../domain/records.ts"
+import { Line, type Place } from "./Line.ts"
 
-/** One caller's interest in one message. */
-export interface Ticket {
+/**
+ * One caller's interest in one message. It is a class because V8 may come to allocate a literal in the old generation,
+ * from where it would keep its whole call alive until a full collection.
+ */
+export class Ticket {
   readonly envelope: Envelope
   /** It wants the result, not only to know that the message is stored. */
   readonly waits: boolean
   /** While "queued", and never doubted, no message exists and none will unless the ticket stays in its slot. */
   phase: "queued" | "writing" | "stored" | "refused"
   /** Set once a write of it was sent and never answered. */
-  doubt: { readonly instanceId: string; readonly since: number } | undefined
+  doubt: { readonly instanceId: string; readonly since: number } | undefined = undefined
   /** The stored message, which is an earlier one if the key was taken. */
   message: MessageRow | undefined
-  withdrawn: boolean
+  withdrawn = false
+  /** Where it waits in its slot. */
+  place: Place<Ticket> | undefined = undefined
   /** Hears the answer, or `undefined` when a withdrawn ticket's write has ended without one. */
-  reply: (answer: MessageRow | Error | undefined) => void
+  reply: (answer: MessageRow | Error | undefined) => void = constVoid
+
+  constructor(envelope: Envelope, waits: boolean, message?: MessageRow) {
+    this.envelope = envelope
+    this.waits = waits
+    this.phase = message ? "stored" : "queued"
+    this.message = message
+  }
 }
 
 /** This process's right to run the first message of a mailbox. It is good for as long as the row still says so. */
@@ -68,7 +82,7 @@ export class Slot implements Address {
   /** Read the row again before the next draft. */
   stale = false
 
-  readonly tickets = new Set<Ticket>()
+  readonly tickets = new Line<Ticket>()
   /** Tickets of stored messages, by message id. */
   waiters: Map<string, Set<Ticket>> | undefined = undefined
   /** The highest sequence that a waiter needs run. */

@@ -111,7 +111,7 @@ export const makeUpkeep = Effect.gen(function* () {
         for (const reply of slot.heldReplies?.splice(0) ?? []) reply()
         for (const visit of slot.visits?.splice(0) ?? []) visit.done(0)
         const waiting = [...(slot.waiters?.values() ?? [])].flatMap((tickets) => [...tickets])
-        for (const ticket of [...slot.tickets, ...waiting]) {
+        for (const ticket of [...slot.tickets.peekWhile(), ...waiting]) {
           ticket.withdrawn = true
           ticket.reply(runtimeClosed(ticket))
         }

@@ -31,7 +31,7 @@ export interface TabHostOptions {
 export interface TabHost {
   role(): "follower" | "leader"
   /** Resolves once this tab leads. Rejects if its start fails or it is closed first. */
-  leadership(): Promise<void>
+  readonly leadership: () => Promise<void>
   /** Shuts the runtime down gracefully, if this tab leads, and lets another tab take over. */
   close(): Promise<void>
 }
