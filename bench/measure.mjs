@@ -24,26 +24,35 @@ export function createBench({ seconds, warmup, repeats, profile }) {
     }
   }
 
-  /** The run with the median rate; of two in the middle, the slower. */
-  async function median(driver, work, { nodeFlags = [], through = (url, use) => use(url) } = {}) {
-    const runOn = (url) => runDriver(driver, { seconds, warmup, ...work, url }, nodeFlags)
-    const runs = []
-    while (runs.length < repeats) {
-      runs.push(await withDatabase(work.db, (url) => through(url, runOn)))
+  /** One run of `ours/<name>.mjs` or `peers/<name>.mjs`. Each key of `work` becomes a flag of the driver. */
+  function runOnce({ ours, peer, work, through = (url, use) => use(url) }) {
+    if (peer) installDependencies(join(import.meta.dirname, "peers"))
+    const driver = peer ? `peers/${peer}.mjs` : `ours/${ours}.mjs`
+    const runOn = (url) => runDriver(driver, { seconds, warmup, ...work, url }, ours && profile ? ["--cpu-prof"] : [])
+    return withDatabase(work.db, (url) => through(url, runOn))
+  }
+
+  /**
+   * Takes the measurements in turn, round after round, so that a drift in the machine's speed meets them all. Each gives
+   * its run with the median rate; of two in the middle, the slower.
+   */
+  async function inTurn(measurements) {
+    const runs = measurements.map(() => [])
+    for (let round = 0; round < repeats; round++) {
+      for (const [index, measurement] of measurements.entries()) runs[index].push(await runOnce(measurement))
     }
-    return runs.toSorted((a, b) => a.opsPerSecond - b.opsPerSecond)[Math.floor((repeats - 1) / 2)]
+    return runs.map((own) => own.toSorted((a, b) => a.opsPerSecond - b.opsPerSecond)[Math.floor((repeats - 1) / 2)])
   }
 
   return {
     withDatabase,
-    /** Measures `ours/<name>.mjs`. Each key of `work` becomes a flag of the driver. `through` can put a proxy between. */
-    ours: (name, work, { through } = {}) =>
-      median(`ours/${name}.mjs`, work, { through, nodeFlags: profile ? ["--cpu-prof"] : [] }),
-    /** Measures `peers/<name>.mjs`, once for each distinct `work`. */
-    async peer(name, work, { through } = {}) {
-      installDependencies(join(import.meta.dirname, "peers"))
-      const key = JSON.stringify([name, work, through !== undefined])
-      if (!peerResults.has(key)) peerResults.set(key, await median(`peers/${name}.mjs`, work, { through }))
+    inTurn,
+    /** `through` can put a proxy between the driver and its database. */
+    ours: async (ours, work, { through } = {}) => (await inTurn([{ ours, work, through }]))[0],
+    /** The same for a peer, once for each distinct `work`. */
+    async peer(peer, work, { through } = {}) {
+      const key = JSON.stringify([peer, work, through !== undefined])
+      if (!peerResults.has(key)) peerResults.set(key, (await inTurn([{ peer, work, through }]))[0])
       return peerResults.get(key)
     },
     close: () => Promise.all(servers.values().map((server) => server.close())),

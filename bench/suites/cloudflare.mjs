@@ -20,10 +20,11 @@ export default async function run(bench, options) {
   const printRow = startTable({ Work: -7, API: -7, "Calls/s": 7, "Bare calls/s": 12, Ratio: 5, Met: -3 })
   let allMet = true
   for (const { name, ...load } of WORK.filter(({ name }) => options.row?.includes(name) ?? true)) {
-    const measure = (api) => bench.ours("cloudflare", { db: "embedded", ...load, warmup, api })
-    const bare = await measure("bare")
-    for (const api of options.api) {
-      const ours = await measure(api)
+    const [bare, ...results] = await bench.inTurn(
+      ["bare", ...options.api].map((api) => ({ ours: "cloudflare", work: { db: "embedded", ...load, warmup, api } })),
+    )
+    for (const [index, api] of options.api.entries()) {
+      const ours = results[index]
       const ratio = ours.opsPerSecond / bare.opsPerSecond
       allMet &&= ratio >= TARGET
       printRow([name, api, rate(ours), rate(bare), ratio.toFixed(2), ratio >= TARGET ? "yes" : "NO"])

@@ -69,20 +69,20 @@ export default async function run(bench, options) {
   }
   const peerColumns = { Peer: -15, "Peer calls/s": 12, Ratio: 6, Target: 6, Met: -3 }
   const printRow = startTable(options.peers ? { ...ourColumns, ...peerColumns } : ourColumns)
-  const ourResults = new Map()
   const charted = []
   let allMet = true
 
   for (const [db, { name, variant, ...load }, peer, target] of rows) {
     const peerDb = PEERS_WITH_OWN_STORAGE.includes(peer) ? "embedded" : db
-    const theirs = options.peers && (await bench.peer(peer, { db: peerDb, ...load }))
+    const results = await bench.inTurn([
+      ...options.api.map((api) => ({ ours: api, work: { db, ...load, ...variant } })),
+      ...(options.peers ? [{ peer, work: { db: peerDb, ...load } }] : []),
+    ])
+    const theirs = results[options.api.length]
     const ratios = {}
     charted.push({ label: `${TITLES[db]}, ${name}: beside ${TITLES[peer]}`, target, ratios })
-    for (const api of options.api) {
-      const key = [db, name, api].join()
-      if (!ourResults.has(key)) ourResults.set(key, await bench.ours(api, { db, ...load, ...variant }))
-      else if (!theirs) continue
-      const ours = ourResults.get(key)
+    for (const [index, api] of options.api.entries()) {
+      const ours = results[index]
       const cells = [db, name, api, rate(ours), ours.p50.toFixed(2), ours.p99.toFixed(2)]
       cells.push(ours.leastShare.toFixed(2), isEven(ours) ? "yes" : "NO")
       allMet &&= isEven(ours)
