@@ -3,7 +3,8 @@ import { LostActivation } from "../domain/errors.ts"
 import { Database, type Session } from "../services/Database.ts"
 import { DatabaseClock } from "../services/DatabaseClock.ts"
 import { Instrumentation } from "../services/Instrumentation.ts"
-import { canWriteAlone, checkAndWriteDrafts, isCurrent, tryLock, writeDrafts } from "../store/drafts.ts"
+import { canCheckAndWrite, checkAndWriteDrafts } from "../store/checkedWrites.ts"
+import { canWriteAlone, isCurrent, tryLock, writeDrafts } from "../store/drafts.ts"
 import { makeRunCommitActions } from "./commitActions.ts"
 import { hasCommitActions, type Job } from "./job.ts"
 import type { Planner } from "./planner.ts"
@@ -110,12 +111,16 @@ export const makeFlush = Effect.fnUntraced(function* (planner: Planner) {
   })
 
   function writeAhead(jobs: ReadonlyArray<Job>) {
-    if (jobs.every((job) => canWriteAlone(database.family, job.plan!.draft)))
+    const { family } = database
+    const drafts = jobs.map((job) => job.plan!.draft)
+    if (drafts.every((draft) => canWriteAlone(family, draft)))
       return database.session((session) => write(session, jobs))
     // Where other processes write too, an old image is likely, and locking first lets it be drafted again at once.
-    const isUnshared = database.family === "mysql" && jobs.every(({ slot }) => slot.sharedUntil <= clock.nowUnsafe())
+    const isUnshared = jobs.every(({ slot }) => slot.sharedUntil <= clock.nowUnsafe())
     return database.transaction((session) =>
-      isUnshared ? write(session, jobs, checkAndWriteDrafts) : lockAndWrite(session, jobs),
+      isUnshared && canCheckAndWrite(family, drafts)
+        ? write(session, jobs, checkAndWriteDrafts)
+        : lockAndWrite(session, jobs),
     )
   }
 

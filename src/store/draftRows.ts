@@ -77,6 +77,18 @@ export const pair = (address: Address): [string, string] => [address.actorType, 
 
 const byAddress = (a: Address, b: Address): number => (addressKey(a) < addressKey(b) ? -1 : 1)
 
+/** The statements that write all but the actors' own rows. They are added to `statements`. */
+export function partStatements(
+  family: DatabaseFamily,
+  drafts: ReadonlyArray<Draft>,
+  statements: Array<Statement> = [],
+): Array<Statement> {
+  for (const each of parts) {
+    for (const statement of statementsFor(family, each.write, collect(each, drafts))) statements.push(statement)
+  }
+  return statements
+}
+
 /** The statements that write drafts whose images are known to be current. */
 export function draftStatements(family: DatabaseFamily, drafts: ReadonlyArray<Draft>): Array<Statement> {
   const created = drafts
@@ -97,6 +109,5 @@ export function draftStatements(family: DatabaseFamily, drafts: ReadonlyArray<Dr
   }
   add(createInstance, created)
   add(updateInstance, drafts.filter(({ base }) => base.version > 0).map(instanceOf))
-  for (const each of parts) add(each.write, collect(each, drafts))
-  return statements
+  return partStatements(family, drafts, statements)
 }

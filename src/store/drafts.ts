@@ -1,18 +1,17 @@
 import * as Effect from "effect/Effect"
-import * as Predicate from "effect/Predicate"
 import type { SqlError } from "effect/sql/SqlError"
 import { type Address, addressKey } from "../domain/address.ts"
 import type { Draft } from "../domain/draft.ts"
 import type { InstanceRow } from "../domain/records.ts"
-import type { Session, Statement } from "../services/Database.ts"
+import type { Session } from "../services/Database.ts"
 import { dialects, statementsFor, upsertInto } from "./dialects/byFamily.ts"
 import { pair, draftStatements } from "./draftRows.ts"
 import { creationLock, writeFenced } from "./fencedStatement.ts"
 import * as tables from "./tables.ts"
 
 // The fence: a draft is stored only if its actor's row still has the incarnation and the version that the draft started
-// from. `isCurrent` says so, and PostgreSQL and MySQL can also check it in the round trip that writes. No check waits
-// for a row lock, so a locked actor cannot hold up its neighbours.
+// from. `isCurrent` says so, and so can the statements that write, which saves a read. No check waits for a row
+// lock, so a locked actor cannot hold up its neighbours.
 
 export type LockedRow = Pick<InstanceRow, "actorType" | "actorId" | "id" | "version">
 
@@ -54,37 +53,6 @@ export function writeDrafts(
   if (drafts.length === 0) return Effect.succeed(drafts)
   if (family === "postgresql") return writeFenced(session, drafts)
   return Effect.as(session.run(draftStatements(family, drafts), commit), drafts)
-}
-
-const MYSQL_OUT_OF_RANGE = 1690
-// MySQL stops a list of statements at the first error, and this one overflows unless every image is current.
-const MYSQL_FENCE = `SELECT ~0 + (COUNT(*) <> ? OR COUNT(CASE WHEN (id, version) IN (?) THEN 1 END) <> ?)
-  FROM {instances} FORCE INDEX (PRIMARY) WHERE (actor_type, actor_id) IN (?) FOR UPDATE SKIP LOCKED`
-
-/** Checks the fence, writes and commits in one round trip to MySQL. If any image is old, the others take two more. */
-export function checkAndWriteDrafts(
-  session: Session,
-  drafts: ReadonlyArray<Draft>,
-): Effect.Effect<ReadonlyArray<Draft>, SqlError> {
-  if (drafts.length === 0) return Effect.succeed(drafts)
-  const bases = drafts.map(({ base }) => base)
-  const existing = bases.filter(({ version }) => version > 0).length
-  const images = bases.map(({ id, version }) => [id, version])
-  const fence: Statement = [MYSQL_FENCE, [existing, images, existing, bases.map(pair)]]
-  return session.run([fence, ...draftStatements("mysql", drafts)], true).pipe(
-    Effect.as(drafts),
-    Effect.catchIf(
-      ({ reason }) => Predicate.hasProperty(reason.cause, "errno") && reason.cause.errno === MYSQL_OUT_OF_RANGE,
-      () =>
-        Effect.flatMap(tryLock(session, bases), (locked) =>
-          writeDrafts(
-            session,
-            drafts.filter(({ base }) => isCurrent(base, locked.get(addressKey(base)))),
-            true,
-          ),
-        ),
-    ),
-  )
 }
 
 const createIfAbsent = upsertInto(tables.instances, ["actorType"])

@@ -38,6 +38,17 @@ behaviour(
       expect(world.named("message.completed", { operation: "act" })).toHaveLength(1)
     })
 
+    it("a write from an old image is drafted again, and is no failure of the database", async (world) => {
+      const runtime = await world.start({ actors: [Journal] })
+      const diary = runtime.ref(Journal, "a")
+      await diary.write({ entry: "first" })
+      await world.sql(`UPDATE solid_objects_instances
+        SET state = '{"entries":["other"]}', revision = revision + 1, version = version + 1, generation = generation + 1`)
+      await diary.write({ entry: "second" })
+      expect((await diary.snapshot()).entries).toEqual(["other", "second"])
+      expect(world.named("database.flush_failed")).toEqual([])
+    })
+
     for (const ending of ["returns", "throws"]) {
       it(`a superseded attempt that ${ending} changes nothing, and its loss is reported`, async (world) => {
         const gate = world.gate()

@@ -62,18 +62,17 @@ export function openStore(storage: ObjectStorage, prefix: string): ObjectStore["
 
   function rows<A>(text: string, parameters: ReadonlyArray<Parameter> = []): Array<A> {
     const { verb, target, hasList, textFor } = templateOf(text)
-    if (target !== undefined) {
-      if (!existing.has(target)) {
-        if (verb !== "INSERT") return []
-        sql.exec(creationOf(target, prefix))
-        existing.add(target)
-      }
-      const hasDeleted = verb === "DELETE" || written.get(target)?.hasDeleted === true
-      written.set(target, { hasDeleted, inserted: verb === "INSERT" ? parameters : undefined })
+    if (target !== undefined && !existing.has(target)) {
+      if (verb !== "INSERT") return []
+      sql.exec(creationOf(target, prefix))
+      existing.add(target)
     }
     const bound = hasList ? parameters.map((each) => (Array.isArray(each) ? JSON.stringify(each) : each)) : parameters
     const found = sql.exec(textFor(existing), ...bound).toArray() as Array<A>
-    if (target !== undefined && !afterwards) report()
+    if (target === undefined) return found
+    const hasDeleted = verb === "DELETE" || written.get(target)?.hasDeleted === true
+    written.set(target, { hasDeleted, inserted: verb === "INSERT" ? parameters : undefined })
+    if (!afterwards) report()
     return found
   }
 

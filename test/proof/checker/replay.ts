@@ -52,7 +52,12 @@ function foldMessages(history: History, report: Report): Map<string, Message> {
   for (const change of history.messages) {
     const known = messages.get(change.id)
     if (change.event === "DELETE") {
-      known!.removedAt = change.at
+      if (known) known.removedAt = change.at
+      continue
+    }
+    // The end of a turn leaves out the arguments, which its message's row should already have.
+    if (change.arguments === "") {
+      report("lost", `message ${change.id} was finished, but had never been stored`)
       continue
     }
     if (known && change.event === "INSERT") report("twice", `message ${change.id} was stored a second time`)
