@@ -1,12 +1,10 @@
 import * as Effect from "effect/Effect"
 import * as Record from "effect/Record"
-import { checkId } from "../domain/address.ts"
 import { UnsupportedCapability } from "../domain/errors.ts"
 import { checkOptions } from "../domain/options.ts"
-import type { InternalMessage } from "../engine/internalMessages.ts"
+import { enqueueInternal, type InternalMessage } from "../engine/internalMessages.ts"
 import { MessageReference } from "../promise/MessageReference.ts"
 import { remoteCaller, type RemoteReferences, remoteReferences } from "../promise/remote.ts"
-import { ActorClient } from "../services/ActorClient.ts"
 import { type ActorAdministration, type ActorAdministrationOptions, administrationOf } from "./administration.ts"
 import { aBackend, carryTo, type DurableObjectsBackend } from "./backend.ts"
 import { openWebSocket, type WebSocketOptions } from "./webSocket.ts"
@@ -64,13 +62,7 @@ export function createRuntime(options: { readonly backend: DurableObjectsBackend
   const runtime: CloudflareRuntime = {
     ...remoteReferences(caller),
     openWebSocket: (socket) => caller.run(openWebSocket(backend, socket)),
-    async enqueueInternalMessage({ actorType, actorId, operation, argumentsValue, idempotencyKey }) {
-      const request = { actorType, actorId: checkId("An actor id", actorId), operation, arguments: argumentsValue }
-      const enqueue = ActorClient.use((client) =>
-        client.enqueueInternal({ ...request, kind: "operation", options: { idempotencyKey } }),
-      )
-      return new MessageReference(caller, await caller.run(enqueue))
-    },
+    enqueueInternalMessage: async (message) => new MessageReference(caller, await caller.run(enqueueInternal(message))),
     actorAdministration(actor) {
       const administration = administrationOf(backend, actor)
       const methods = Record.map(

@@ -3,9 +3,18 @@ import * as Effect from "effect/Effect"
 import type { Fiber } from "effect/Fiber"
 import * as Layer from "effect/Layer"
 import * as Tracer from "effect/Tracer"
+import { unknownOperation } from "../actor/definition.ts"
+import { Registry } from "../actor/Registry.ts"
 import type { Address } from "../domain/address.ts"
 import { encodeArguments, makeEnvelope } from "../domain/envelope.ts"
-import { type ActorCallCycle, type CallDetails, InvalidPayload, SyncInsideTransaction } from "../domain/errors.ts"
+import {
+  type ActorCallCycle,
+  type CallDetails,
+  InvalidPayload,
+  SyncInsideTransaction,
+  UnknownActorType,
+  type UnknownOperation,
+} from "../domain/errors.ts"
 import type { JsonObject } from "../domain/json.ts"
 import type { DeliveryMode, Envelope, MessageRow } from "../domain/records.ts"
 import { traceOf } from "../domain/trace.ts"
@@ -13,6 +22,7 @@ import {
   ActorClient,
   type CallError,
   DEFAULT_TIMEOUT,
+  type InternalMessageError,
   type Request,
   type SendError,
   type WaitError,
@@ -37,6 +47,7 @@ import { detailsOf, makeTimeouts } from "./timeouts.ts"
 
 const make = Effect.gen(function* () {
   const settings = yield* Settings
+  const registry = yield* Registry
   const database = yield* Database
   const clock = yield* DatabaseClock
   const authorization = yield* Authorization
@@ -90,6 +101,17 @@ const make = Effect.gen(function* () {
     return new SyncInsideTransaction(detailsOf(call))
   }
 
+  function lackOfCode({ actorType, operation }: Request): UnknownActorType | UnknownOperation | undefined {
+    const definition = registry.actors.get(actorType)
+    if (!definition)
+      return new UnknownActorType(
+        `No actor type "${actorType}" is registered. Register its class, or provide its Layer.`,
+      )
+    return definition.operations.get(operation)?.kind === "operation"
+      ? undefined
+      : unknownOperation(definition, operation)
+  }
+
   /** The timeout also covers a policy that takes time to answer. */
   const submit = <E>(
     allowed: Effect.Effect<void, E>,
@@ -134,7 +156,10 @@ const make = Effect.gen(function* () {
 
     send: (request) => enqueue(request, "async"),
 
-    enqueueInternal: (request) => enqueue(request, "internal"),
+    enqueueInternal: (request) =>
+      Effect.suspend(
+        (): Effect.Effect<MessageRow, InternalMessageError> => lackOfCode(request) ?? enqueue(request, "internal"),
+      ),
 
     wait: (handle, options, kindOf) =>
       Effect.withFiber((fiber): Effect.Effect<MessageRow, WaitError> => {

@@ -68,6 +68,9 @@ export type SendError =
   | Errors.EnqueueOutcomeUnknown
   | Errors.ActorCallCycle
 
+/** Why an internal message was not stored. */
+export type InternalMessageError = SendError | Errors.UnknownActorType | Errors.UnknownOperation
+
 /** A stored message gave no result. */
 export type WaitError<Reference = MessageHandle> =
   | UnavailableError
@@ -94,7 +97,8 @@ export class ActorClient extends Context.Service<
     readonly call: (request: Request) => Effect.Effect<MessageRow, CallError>
     /** Succeeds once the message is durable, or part of the fiber's transaction. */
     readonly send: (request: Request) => Effect.Effect<MessageRow, SendError>
-    readonly enqueueInternal: (request: Request) => Effect.Effect<MessageRow, SendError>
+    /** No reference stands behind its names, so they are checked against the code that is registered. */
+    readonly enqueueInternal: (request: Request) => Effect.Effect<MessageRow, InternalMessageError>
     readonly wait: (
       message: MessageHandle,
       options: WaitOptions,

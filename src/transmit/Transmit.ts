@@ -9,9 +9,9 @@ import { Registry } from "../actor/Registry.ts"
 import type { InvalidTransmitEnvelope } from "../domain/errors.ts"
 import { aFunction, checkOptions, rule } from "../domain/options.ts"
 import { TRANSMIT_EFFECT } from "../domain/outcome.ts"
-import { enqueueInternal, type InternalMessageError } from "../engine/internalMessages.ts"
+import { enqueueInternal } from "../engine/internalMessages.ts"
 import type { TransmitEnvelope } from "../protocol/transmit.ts"
-import { type ActorClient, handleOf, type MessageHandle } from "../services/ActorClient.ts"
+import { type ActorClient, handleOf, type InternalMessageError, type MessageHandle } from "../services/ActorClient.ts"
 import { type CheckedEnvelope, checkEnvelope, messageOf } from "./envelope.ts"
 import { ingest, type IngestLimits, ingestRules, type TransmitVerdict } from "./ingest.ts"
 import { envelopeOf, fetchDelivery, type FetchDeliveryOptions, transmitAttempts } from "./sender.ts"
@@ -47,7 +47,7 @@ export const layerFetch = (options: FetchDeliveryOptions): Layer.Layer<never, ne
 /** Stores an envelope's message, once however often it comes. It asks no policy: authorize the envelope first. */
 export const receive = (
   envelope: unknown,
-): Effect.Effect<MessageHandle, InvalidTransmitEnvelope | InternalMessageError, Registry | ActorClient> =>
+): Effect.Effect<MessageHandle, InvalidTransmitEnvelope | InternalMessageError, ActorClient> =>
   Effect.try({ try: () => checkEnvelope(envelope), catch: (error) => error as InvalidTransmitEnvelope }).pipe(
     Effect.flatMap((checked) => enqueueInternal(messageOf(checked))),
     Effect.map(handleOf),
@@ -68,14 +68,14 @@ const aPath = rule('a path such as "/transmit"', (value) => typeof value === "st
 /** Adds the route that receives envelopes to the application's `HttpRouter`. */
 export function layerRoute<R = never>(
   options: RouteOptions<R> = {},
-): Layer.Layer<never, never, HttpRouter.HttpRouter | Registry | ActorClient | Exclude<R, Scope>> {
+): Layer.Layer<never, never, HttpRouter.HttpRouter | ActorClient | Exclude<R, Scope>> {
   checkOptions("Transmit.layerRoute", options, { ...ingestRules, path: aPath })
   const { path = "/transmit", authorize, maxBodyBytes } = options
   return HttpRouter.use(
     Effect.fnUntraced(function* (router) {
       const provide = yield* captureServices
       yield* router.add("POST", path, (request) => {
-        const answered = ingest<R | Registry | ActorClient>(request, {
+        const answered = ingest<R | ActorClient>(request, {
           maxBodyBytes,
           authorize: authorize && ((envelope) => authorize(envelope, request)),
           receive,

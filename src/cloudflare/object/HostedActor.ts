@@ -2,9 +2,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { Scope } from "effect/Scope"
-import { requireOperation } from "../../actor/definition.ts"
 import { Registry } from "../../actor/Registry.ts"
-import { UnknownActorType } from "../../domain/errors.ts"
 import { Realtime } from "../../realtime/Realtime.ts"
 import type { RemoteReply } from "../../remote/calls.ts"
 import { replyOf, serveCall } from "../../remote/serve.ts"
@@ -36,21 +34,9 @@ export class HostedActor extends Context.Service<HostedActor, { readonly start: 
 const misrouted = (): TypeError =>
   new TypeError("This object is not that actor's. Give the host a backend whose namespace is the host's own binding.")
 
-/** A Worker has no registry, so the object refuses an internal message that it could not run. */
-const requireCode = ({ actors }: Registry["Service"], actorType: string, operation: string) =>
-  Effect.try({
-    try() {
-      const definition = actors.get(actorType)
-      if (!definition) throw new UnknownActorType(`The Durable Object host has no actor type "${actorType}".`)
-      requireOperation(definition, operation)
-    },
-    catch: (error) => error,
-  })
-
 const start = Effect.gen(function* () {
   const services = yield* Effect.context<Engine | Scope>()
   const client = yield* ActorClient
-  const registry = yield* Registry
   const { isHere } = yield* Placement
   const agenda = yield* makeAgenda([...(yield* makeRoleDuties), yield* makeRelayDuty, yield* makePublisherDuty])
   const realtime = yield* Effect.cached(Layer.build(Realtime.layer))
@@ -69,10 +55,6 @@ const start = Effect.gen(function* () {
         return reply(unsubscribe(call.session))
       case "administer":
         return reply(administer(call.address, call))
-      case "enqueueInternal":
-        return Effect.flatMap(replyOf(requireCode(registry, call.address.actorType, call.operation)), (checked) =>
-          checked._tag === "Success" ? serveCall(client, call) : Effect.succeed(checked),
-        )
       default:
         return serveCall(client, call)
     }

@@ -11,7 +11,6 @@ import {
   UnknownReminder,
   UnsupportedCapability,
 } from "solid-objects/core"
-import { createTransmitHandler } from "solid-objects/transmit"
 import { behaviour, failureOf, until } from "../../behaviour/harness.ts"
 import { entriesOf, Journal, journal } from "../../behaviour/journal.ts"
 import { actorOn, fail, HOUR, range, Stage, stage } from "../../behaviour/stage.ts"
@@ -196,7 +195,7 @@ behaviour("an RPC without an answer", (it) => {
 behaviour("a Worker that receives transmits", (it) => {
   it("stores each envelope once without the message policy, and refuses what its objects cannot run", async (world) => {
     const runtime = await world.start({ actors: [Journal], authorizeMessage: () => false })
-    const handle = createTransmitHandler({ runtime: runtime.worker, authorize: () => true })
+    const handle = runtime.transmitHandler()
     async function post(effectId, more = {}) {
       const body = JSON.stringify({ effectId, actorType: "Journal", actorId: "a", operation: "write", ...more })
       const headers = { "content-type": "application/json" }

@@ -5,8 +5,11 @@
 // count of 0 for each role. A statement of `world.sql` runs in every object that the scenario has touched.
 import { env } from "cloudflare:workers"
 import { Effect, Layer } from "effect"
+import { HttpRouter } from "effect/http"
 import * as Promises from "solid-objects/cloudflare"
 import { SolidObjects } from "solid-objects/effect/cloudflare"
+import * as Transmit from "solid-objects/effect/transmit"
+import { createTransmitHandler } from "solid-objects/transmit"
 import { mapValues, memoized } from "../../behaviour/drivers/driver.ts"
 import * as EffectDriver from "../../behaviour/drivers/effect.ts"
 import * as PromiseDriver from "../../behaviour/drivers/promise.ts"
@@ -138,6 +141,7 @@ export function startPromiseDriver(_, options) {
   const runtime = Promises.createRuntime({ backend: backendOn(env.PROMISE) })
   return deploy(options, env.PROMISE, {
     worker: runtime,
+    transmitHandler: () => createTransmitHandler({ runtime, authorize: () => true }),
     openWebSocket: (socket) => runtime.openWebSocket(socket),
     ref: (spec, id) => PromiseDriver.referenceOf(spec, () => runtime.ref(PromiseDriver.classOf(spec), id)),
     administer: ({ type }, actorId, authorizationContext) =>
@@ -151,6 +155,10 @@ export async function startEffectDriver(_, options) {
   const run = EffectDriver.runnerOf(context)
   return deploy(options, env.EFFECT, {
     worker: Promises.createRuntime({ backend: backendOn(env.EFFECT) }),
+    transmitHandler() {
+      const route = Transmit.layerRoute({ authorize: () => Effect.succeed(true) })
+      return HttpRouter.toWebHandler(Layer.provide(route, layer), { disableLogger: true }).handler
+    },
     ref: (spec, id) => EffectDriver.referenceOf(spec, id, run),
     openWebSocket: (socket) => run(SolidObjects.openWebSocket(socket)),
     administer: ({ type }, actorId, authorizationContext) =>
