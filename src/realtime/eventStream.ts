@@ -33,17 +33,22 @@ export const corsHeaders = (origin: string | null | undefined): Record<string, s
 
 const decodeObject = Schema.decodeUnknownOption(Schema.fromJsonString(Schema.Record(Schema.String, Schema.Unknown)))
 
+/** Each `subscribe` parameter is the JSON of one request. One more can be spelt out in plain parameters. */
+function requestsIn({ searchParams: query }: URL): Array<string> {
+  const [actorType, actorId] = [query.get("actorType"), query.get("actorId")]
+  if (actorType === null && actorId === null) return query.getAll("subscribe")
+  return [JSON.stringify({ actorType, actorId, payloads: query.getAll("payloads") }), ...query.getAll("subscribe")]
+}
+
 /**
- * The server-sent events of the actors that the `subscribe` parameters name. All are subscribed to, or none is. The
- * subscriptions last until the scope closes.
+ * The server-sent events of the actors that the URL names. All are subscribed to, or none is. The subscriptions last
+ * until the scope closes.
  */
 export const openEventStream = Effect.fnUntraced(function* (url: URL, authorizationContext: unknown, limits: Limits) {
   const realtime = yield* Realtime
-  const wanted = url.searchParams.getAll("subscribe")
+  const wanted = requestsIn(url)
   if (wanted.length === 0)
-    return yield* Effect.fail(
-      refusal("invalid_request", 'Name an actor: ?subscribe={"actorType":"...","actorId":"..."}'),
-    )
+    return yield* Effect.fail(refusal("invalid_request", "Name an actor: ?actorType=...&actorId=..."))
   if (wanted.length > limits.maxSubscriptions)
     return yield* Effect.fail(
       refusal("too_many_subscriptions", `One connection may have ${limits.maxSubscriptions} subscriptions.`),

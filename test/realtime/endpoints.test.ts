@@ -207,6 +207,20 @@ describe.for(Object.keys(hosts))("the %s endpoints", (api) => {
     await reader.cancel()
     await until(() => host.watched() === 0)
   })
+
+  it("stream the events of an actor that plain parameters name", async () => {
+    const host = await hosts[api]()
+    const get = (query: string) => host.fetch(`${urlOf(host)}?${query}`, { headers: signedIn })
+    const refused = ["actorType=Room", "actorType=Room&actorId=private", "actorType=Room&actorId=a&payloads=other"]
+    expect(await Promise.all(refused.map(async (query) => (await get(query)).status))).toEqual([400, 403, 404])
+
+    const reader = (await get("actorType=Room&actorId=a")).body!.pipeThrough(new TextDecoderStream()).getReader()
+    await host.add()
+    let text = ""
+    while (!text.includes('"count":1')) text += (await reader.read()).value!.toString()
+    expect(text).toContain('"actorId":"a"')
+    await reader.cancel()
+  })
 })
 
 it("frees a subscriber that vanishes with no close frame", async () => {
