@@ -151,8 +151,7 @@ const make = Effect.gen(function* () {
         Effect.catchCause((cause) =>
           Effect.sync(() => {
             const attributes = { ...about, errorName: errorName(errorOf(cause)) }
-            events.emit?.("activation.deactivation_failed", attributes)
-            events.log("Error", "activation.deactivation_failed", attributes)
+            events.alert("Error", "activation.deactivation_failed", attributes)
           }),
         ),
         Effect.map(() => {

@@ -124,13 +124,11 @@ export function reportStored(events: InstrumentationService, job: Job, plan: Pla
       attempt: row.attempts,
       reason: "interrupted",
     }
-    events.emit?.("actor.paused", attributes)
-    events.log("Error", "actor.paused", attributes)
+    events.alert("Error", "actor.paused", attributes)
   }
   for (const { id, operation } of plan.conflicts) {
     const attributes = { ...aboutActor(row), messageId: id, operation, errorName: "IdempotencyConflict" }
-    events.emit?.("delivery.dropped", attributes)
-    events.log("Error", "delivery.dropped", attributes)
+    events.alert("Error", "delivery.dropped", attributes)
   }
   const { emit } = events
   if (!emit) return

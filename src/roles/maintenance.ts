@@ -34,8 +34,7 @@ export const makeMaintenance = Effect.fnUntraced(function* (lookout: Lookout) {
       Effect.tapError((cause) =>
         Effect.sync(() => {
           const attributes = { errorName: errorName(errorOf(cause)), failureCount: ++failureCount }
-          events.emit?.("supervisor.retention_failed", attributes)
-          events.log("Warn", "supervisor.retention_failed", attributes)
+          events.alert("Warn", "supervisor.retention_failed", attributes)
         }),
       ),
       Effect.retry(backoff(Math.min(settings.supervisorRestartDelayMilliseconds, interval), interval)),

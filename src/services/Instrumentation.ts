@@ -16,6 +16,8 @@ export interface InstrumentationService {
   readonly emit: ((name: string, attributes?: EventAttributes) => void) | undefined
   /** Logs `{ event: "solid_objects.<name>", ...attributes }` through Effect's logger. */
   readonly log: (level: "Debug" | "Info" | "Warn" | "Error", name: string, attributes?: EventAttributes) => void
+  /** Both emits and logs what an operator should hear of. */
+  readonly alert: (level: "Warn" | "Error", name: string, attributes: EventAttributes) => void
   /** Logs a failed attempt of the application's code. Failures of one `kind` are logged once a minute. */
   readonly logFailure: (name: string, kind: string, attributes: EventAttributes) => void
   /** Adds a sink, and returns the function that removes it. */
@@ -58,9 +60,15 @@ export class Instrumentation extends Context.Service<Instrumentation, Instrument
       }
     }
 
+    const alert: InstrumentationService["alert"] = (level, name, attributes) => {
+      if (sinks.size > 0) emit(name, attributes)
+      log(level, name, attributes)
+    }
+
     const service = {
       emit: undefined as InstrumentationService["emit"],
       log,
+      alert,
       logFailure,
       subscribe: (sink: EventSink) => {
         const entry = { sink }

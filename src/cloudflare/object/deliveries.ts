@@ -48,8 +48,7 @@ const openRelay = Effect.gen(function* () {
     if (exit._tag === "Success") return rows("DELETE FROM {deliveries} WHERE id IN (?)", [batch.map(({ id }) => id)])
     const now = clock.nowUnsafe()
     const attributes = { ...address, messageId: batch[0]!.id, errorName: errorName(errorOf(exit.cause)) }
-    events.emit?.("delivery.deferred", attributes)
-    events.log("Warn", "delivery.deferred", attributes)
+    events.alert("Warn", "delivery.deferred", attributes)
     return rows("UPDATE {deliveries} SET due_at = ? WHERE actor_type = ? AND actor_id = ?", [
       now + retryDelay(now - batch[0]!.stagedAt),
       address.actorType,
