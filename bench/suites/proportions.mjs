@@ -1,5 +1,5 @@
 // Features at a small and a large size, through both APIs: the cost of one item should not grow with their number.
-// They run on the behaviour suite's drivers, so SQLite has `synchronous = NORMAL` in the Promise API.
+// They run on the behaviour suite's drivers, which give both APIs one shape.
 import { startTable } from "../table.mjs"
 import { number } from "../verdicts.mjs"
 

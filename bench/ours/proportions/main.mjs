@@ -9,7 +9,7 @@ const allow = () => true
 
 await scenario("proportions", { api: "promise", only: "" }, async ({ db, url, api, only }) => {
   const runtime = await (api === "promise" ? startPromiseDriver : startEffectDriver)(
-    { family: db, url },
+    { family: db, url, synchronous: "full" },
     {
       roles: true,
       authorizeMessage: allow,

@@ -9,7 +9,7 @@ export { families, scratchDatabase, sqlLayer } from "../../support/databases.ts"
 
 export const apis = ["promise", "effect"] as const
 
-export function openDatabase({ family, url }) {
-  if (family === "sqlite") return sqlite({ path: url, synchronous: "normal" })
+export function openDatabase({ family, url, synchronous = "normal" as const }) {
+  if (family === "sqlite") return sqlite({ path: url, synchronous })
   return (family === "postgresql" ? postgresql : mysql)({ connectionString: url })
 }
