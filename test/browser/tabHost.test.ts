@@ -95,6 +95,65 @@ describe.skipIf(skipBrowser)("the tab host", { timeout: 60_000 }, () => {
     expect(await entriesIn(follower.page)).toEqual(["a", "b"])
   })
 
+  it("hands over when the application closes the leader's runtime, and leads again when it is the only tab", async () => {
+    const [leader, follower] = await openTabs(2)
+    await follower.page.evaluate(() => {
+      lab.client.subscribe(lab.journal, { onChange: ({ size }) => (lab.size = size) })
+      const write = async (lane: number) => {
+        const entries: Array<string> = []
+        while (!lab.isDone) await lab.journal.write({ entry: (entries[entries.length] = `${lane}.${entries.length}`) })
+        return entries
+      }
+      lab.writing = Promise.all([0, 1, 2, 3].map(write))
+      lab.writing.catch((error) => (lab.failure = error.name))
+    })
+    const goesOn = async () => {
+      await becomes(
+        follower.page,
+        `lab.failure || lab.size > ${await follower.page.evaluate<number>("lab.size ?? 0")} + 20`,
+      )
+      expect(await follower.page.evaluate("lab.failure")).toBeUndefined()
+    }
+    await goesOn()
+    await leader.worker.evaluate(() => lab.runtime.close())
+    await goesOn()
+    expect(await Promise.all([leader, follower].map(({ worker }) => worker.evaluate("lab.tabHost.role()")))).toEqual([
+      "follower",
+      "leader",
+    ])
+
+    await leader.page.close()
+    await follower.worker.evaluate(() => lab.runtime.close().then(lab.tabHost.leadership))
+    await goesOn()
+    const written: Array<Array<string>> = await follower.page.evaluate("(lab.isDone = true), lab.writing")
+    expect((await entriesIn(follower.page)).toSorted()).toEqual(written.flat().toSorted())
+    expect(await follower.worker.evaluate("lab.errors")).toEqual([])
+  })
+
+  it("hands over when the application disposes of the runtime behind its Layer, and says that it is closed", async () => {
+    const [first, second] = [await openTab(), await openTab()]
+    const host = async (isOwned: boolean) => {
+      const { Effect, Layer, ManagedRuntime, api, CounterLive } = lab
+      let runtime = CounterLive.pipe(
+        Layer.provideMerge(api.SolidObjects.layer({ authorize: api.SolidObjects.allowAll })),
+        Layer.provide(api.SqliteWasm.layer({ path: "disposed" })),
+      )
+      if (isOwned) runtime = Layer.succeedContext(await (lab.owner = ManagedRuntime.make(runtime)).context())
+      Effect.runFork(Layer.launch(api.Tabs.layerHost({ name: "disposed" }, runtime)))
+    }
+    const add = (timeoutMilliseconds?: number) =>
+      second.page.evaluate((timeoutMilliseconds) => {
+        const call = { actorType: "Counter", actorId: "a", operation: "add", arguments: { by: 1 } }
+        return lab.connectTabClient({ name: "disposed", timeoutMilliseconds }).invoke(call)
+      }, timeoutMilliseconds)
+    await first.worker.evaluate(host, true)
+    expect(await add()).toBe(1)
+    await first.worker.evaluate(() => lab.owner.dispose())
+    await expect(add(1_500)).rejects.toThrow(/could not start. RuntimeClosed/)
+    await second.worker.evaluate(host, false)
+    expect(await add()).toBe(2)
+  })
+
   it("does not repeat a destroy", async () => {
     const [leader, follower] = await openTabs(2)
     await follower.page.evaluate(() => lab.journal.write({ entry: "kept" }))

@@ -6,9 +6,9 @@ import * as Fiber from "effect/Fiber"
 import * as Scope from "effect/Scope"
 import { unknownOperation } from "../../actor/definition.ts"
 import { Registry } from "../../actor/Registry.ts"
-import { InvalidPayload, UnknownActorType } from "../../domain/errors.ts"
+import { InvalidPayload, RuntimeClosed, UnknownActorType } from "../../domain/errors.ts"
 import { checkOptions } from "../../domain/options.ts"
-import { type Answer, campaign, type Candidate } from "../../drivers/tabs/election.ts"
+import { type Answer, campaign, type Candidate, type Term } from "../../drivers/tabs/election.ts"
 import { whenFree } from "../../drivers/tabs/webLocks.ts"
 import { loadSqlite } from "../../drivers/wasm/load.ts"
 import { callRules, sendRules } from "../../promise/options.ts"
@@ -90,10 +90,15 @@ const makePulls = Effect.gen(function* () {
   })
 })
 
-const makeAnswer = Effect.gen(function* () {
+/** A term lasts as long as its runtime, which the application may close. */
+const makeTerm = Effect.gen(function* () {
+  const { closed } = yield* Realtime
+  const isClosed = Effect.raceFirst(Effect.as(closed, true), Effect.succeed(false))
+  if (yield* isClosed)
+    return yield* new RuntimeClosed("The host was given a closed runtime. Make one for each election.")
   const call = yield* makeCalls
   const pull = yield* makePulls
-  const answer: Answer = (request) =>
+  const reply: Answer = (request) =>
     Effect.catchCause(request.method === "pull" ? pull(request as TabBody & Pull) : call(request), (cause) =>
       Effect.succeed(
         Cause.hasInterruptsOnly(cause)
@@ -101,7 +106,12 @@ const makeAnswer = Effect.gen(function* () {
           : { _tag: Cause.hasFails(cause) ? "Failure" : "Defect", error: encodeFailure(Cause.squash(cause)) },
       ),
     )
-  return answer
+  // What fails while the runtime closes goes unanswered, and so to the next leader.
+  const answer: Answer = (request, requestId) =>
+    Effect.flatMap(reply(request, requestId), (body) =>
+      body?._tag === "Success" ? Effect.succeed(body) : Effect.map(isClosed, (is) => (is ? undefined : body)),
+    )
+  return { answer, ended: closed } satisfies Term
 })
 
 /** Stands for election until interrupted. While it leads, it runs the runtime that `start` gives, for every tab. */
@@ -117,7 +127,7 @@ export const hostTabs = <R>(
       ...candidate,
       name: hostChannel(candidate.name),
       start: Effect.flatMap(candidate.start, (services) =>
-        Effect.flatMap(Scope.Scope, (term) => Effect.provideContext(Scope.provide(makeAnswer, term), services)),
+        Effect.flatMap(Scope.Scope, (term) => Effect.provideContext(Scope.provide(makeTerm, term), services)),
       ),
     }),
   )

@@ -11,17 +11,25 @@ import { holdLock } from "./webLocks.ts"
 /** Answers another tab. `undefined` sends no reply. */
 export type Answer = (request: TabBody, requestId: string) => Effect.Effect<TabBody | undefined>
 
+/** What a leader serves. */
+export interface Term {
+  readonly answer: Answer
+  /** Completes when there is nothing left to serve. The tab then steps down, and stands again. */
+  readonly ended: Effect.Effect<void>
+}
+
 /** What a tab does once it is elected, and who hears how that goes. */
 export interface Candidate<R> {
   readonly name: string
   /** What it acquires is released before the next leader starts. */
-  readonly start: Effect.Effect<Answer, unknown, Scope | R>
+  readonly start: Effect.Effect<Term, unknown, Scope | R>
   /** Runs once other tabs are being answered. If it fails, the tab steps down. */
   readonly leading?: Effect.Effect<void, unknown, Scope | R>
   readonly failed: (error: unknown) => Effect.Effect<void>
 }
 
-const retries = Schedule.min([Schedule.exponential(50), Schedule.spaced("2 seconds")])
+const PAUSE = 50
+const retries = Schedule.min([Schedule.exponential(PAUSE), Schedule.spaced("2 seconds")])
 
 const answerAll = Effect.fnUntraced(function* (name: string, answer: Answer) {
   const leaderId = crypto.randomUUID()
@@ -45,17 +53,19 @@ const announceFailure = Effect.fnUntraced(function* (name: string, thrown: unkno
   post({ kind: "leader-failed", name: summary.name, message: summary.message })
 }, Effect.scoped)
 
-/** Waits to be the one leader of this name, and leads until interrupted. After a failure, other tabs get their turn first. */
+/** Stands to be the one leader of this name, until interrupted. After each term, other tabs get their turn first. */
 export const campaign = <R>({ name, start, leading, failed }: Candidate<R>) =>
   Effect.gen(function* () {
     yield* holdLock(`leader:${name}`)
-    yield* answerAll(name, yield* start)
+    const { answer, ended } = yield* start
+    yield* answerAll(name, answer)
     if (leading) yield* leading
-    return yield* Effect.never
+    yield* ended
   }).pipe(
     Effect.scoped,
     Effect.sandbox,
     Effect.tapError((cause) => Effect.andThen(announceFailure(name, Cause.squash(cause)), failed(Cause.squash(cause)))),
     Effect.retry(retries),
+    Effect.repeat(Schedule.spaced(PAUSE)),
     Effect.orDie,
   )

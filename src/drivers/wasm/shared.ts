@@ -80,7 +80,7 @@ export const openShared = Effect.fnUntraced(function* (
       Effect.sync(() => ((local = reserve), onRole("holder"))),
       () => Effect.sync(() => ((local = undefined), onRole("connecting"))),
     )
-    return yield* makeHolder(reserve, settings.timeoutMilliseconds)
+    return { answer: yield* makeHolder(reserve, settings.timeoutMilliseconds), ended: Effect.never }
   })
   yield* Effect.forkScoped(campaign({ name: channel, start, failed: () => Effect.void }))
   yield* link.ask({}, { isRepeatable: true, timeoutMilliseconds: Infinity }).pipe(

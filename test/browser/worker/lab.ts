@@ -74,7 +74,7 @@ function runtimeOn(database) {
 
 function hostTabs(name: string) {
   const startRuntime = async () => ({ runtime: (lab.runtime = runtimeOn(await host.sqliteWasm({ path: name }))) })
-  lab.tabHost = tabs.startTabHost({ name, startRuntime })
+  lab.tabHost = tabs.startTabHost({ name, startRuntime, onError: (error) => lab.errors.push(String(error)) })
 }
 
 const failureOf = (promise: Promise<unknown>) =>
@@ -84,7 +84,7 @@ const failureOf = (promise: Promise<unknown>) =>
   )
 
 const lab: any = { ...host, ...tabs, api, Effect, Layer, ManagedRuntime, Stream, stalls: false, stalled: 0, events: [] }
-Object.assign(lab, { SqlClient, Journal, Counter, CounterLive, TooMuch, runtimeOn, hostTabs, failureOf })
+Object.assign(lab, { errors: [], SqlClient, Journal, Counter, CounterLive, TooMuch, runtimeOn, hostTabs, failureOf })
 Object.assign(globalThis, { lab })
 
 if (self.name) hostTabs(self.name)
