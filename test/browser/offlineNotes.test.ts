@@ -1,4 +1,5 @@
-// docs/examples/offline-notes as an application of its own: the built package in node_modules, and Vite unconfigured.
+// docs/examples/offline-notes and effectApp as applications of their own: the built package in node_modules, and Vite
+// unconfigured.
 import { execFile } from "node:child_process"
 import { cp, mkdir, mkdtemp, readFile, rm, symlink } from "node:fs/promises"
 import { isBuiltin } from "node:module"
@@ -10,7 +11,7 @@ import { gzipSync } from "node:zlib"
 import type { Page } from "playwright-core"
 import { build } from "rolldown"
 import { postgresql } from "solid-objects/database/postgresql"
-import { createServer } from "vite"
+import { build as viteBuild, createServer, preview } from "vite"
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest"
 import { Notebook } from "../../docs/examples/offline-notes/notebook.ts"
 import { buildPage, type Files, startNotes } from "../../docs/examples/offline-notes/server.ts"
@@ -24,6 +25,7 @@ async function installExample(): Promise<string> {
   const installed = join(project, "node_modules/solid-objects")
   const copy = (path: string, to: string) => cp(join(root, path), to, { recursive: true })
   await copy("docs/examples/offline-notes", project)
+  await copy("test/browser/effectApp", join(project, "effect"))
   await copy("node_modules/@effect/wa-sqlite", join(project, "node_modules/@effect/wa-sqlite"))
   await symlink(join(root, "node_modules/effect"), join(project, "node_modules/effect"), "junction")
   await mkdir(installed)
@@ -134,5 +136,23 @@ describe.skipIf(skipBrowser)("the offline notes example", { timeout: 120_000 }, 
     await shows(page, "role", "Leading tab")
     await write(page, ["A heron"])
     await shows(page, "here", 1)
+  })
+
+  it.for(["build", "development server"])("has a twin in the Effect API, which runs from Vite's %s", async (kind) => {
+    const loopback = { host: "127.0.0.1", port: 0 }
+    const config = { root: join(project, "effect"), logLevel: "error", server: loopback, preview: loopback } as const
+    const vite =
+      kind === "build"
+        ? await viteBuild(config).then(() => preview(config))
+        : await (await createServer(config)).listen()
+    onTestFinished(() => vite.close())
+    const first = await open(vite.resolvedUrls!.local[0]!)
+    await shows(first, "added", 2)
+    await shows(first, "refused", 9)
+    const second = await open(first.url())
+    await shows(first, "live", 4)
+    await first.close()
+    await second.reload()
+    await shows(second, "added", 6)
   })
 })
