@@ -1,5 +1,4 @@
-// The scenarios of test/behaviour, through both APIs, in a Chromium worker on OPFS. With SHARED=1 in the
-// environment, every runtime opens the database with sharedSqliteWasm.
+// The scenarios of test/behaviour, through both APIs, in a Chromium worker on OPFS, once with each way to open it.
 import { globSync } from "node:fs"
 import { join } from "node:path"
 import { afterAll, afterEach, describe, expect, it } from "vitest"
@@ -38,37 +37,43 @@ const NEEDS_ASYNC_CONTEXT = [
   ].map((name) => `a send in the application's transaction on sqlite > promise: ${name}`),
 ]
 
-describe.skipIf(skipBrowser)("the behaviour suite in Chromium", async () => {
-  if (skipBrowser) return it("needs Chromium")
-  const [site, profile] = await Promise.all([serveScript(here("worker/scenarios.ts"), [inWorker]), openProfile()])
-  afterAll(() => profile.close().finally(site.close))
-  const page = await profile.context.newPage()
-  async function startWorker() {
-    await page.goto(site.url)
-    const started = page.waitForEvent("worker")
-    await page.evaluate(
-      (name) =>
-        new Promise((resolve, reject) => {
-          const made = new Worker("/main.js", { type: "module", name })
-          Object.assign(made, { onmessage: () => resolve(null), onerror: ({ message }) => reject(new Error(message)) })
-        }),
-      process.env.SHARED ? "shared" : "",
+describe.skipIf(skipBrowser).for(["local", "shared"])(
+  "the behaviour suite in Chromium, on a %s database",
+  async (kind) => {
+    if (skipBrowser) return it("needs Chromium")
+    const [site, profile] = await Promise.all([serveScript(here("worker/scenarios.ts"), [inWorker]), openProfile()])
+    afterAll(() => profile.close().finally(site.close))
+    const page = await profile.context.newPage()
+    async function startWorker() {
+      await page.goto(site.url)
+      const started = page.waitForEvent("worker")
+      await page.evaluate(
+        (name) =>
+          new Promise((resolve, reject) => {
+            const made = new Worker("/main.js", { type: "module", name })
+            Object.assign(made, {
+              onmessage: () => resolve(null),
+              onerror: ({ message }) => reject(new Error(message)),
+            })
+          }),
+        kind,
+      )
+      return started
+    }
+    let worker = await startWorker()
+    // A scenario that hangs would hold the database, and fail all that follow.
+    afterEach(async ({ task }) => {
+      if (task.result?.state === "fail") worker = await startWorker()
+    })
+    const names: Array<string> = await worker.evaluate("testNames()")
+
+    it("has found the scenarios", () => {
+      expect(names.length).toBeGreaterThan(100)
+      expect(names).toEqual(expect.arrayContaining(NEEDS_ASYNC_CONTEXT))
+    })
+
+    it.for(names.filter((name) => !NEEDS_ASYNC_CONTEXT.includes(name)).map((name) => [name]))("%s", ([name]) =>
+      worker.evaluate(`runTest(${JSON.stringify(name)})`),
     )
-    return started
-  }
-  let worker = await startWorker()
-  // A scenario that hangs would hold the database, and fail all that follow.
-  afterEach(async ({ task }) => {
-    if (task.result?.state === "fail") worker = await startWorker()
-  })
-  const names: Array<string> = await worker.evaluate("testNames()")
-
-  it("has found the scenarios", () => {
-    expect(names.length).toBeGreaterThan(100)
-    expect(names).toEqual(expect.arrayContaining(NEEDS_ASYNC_CONTEXT))
-  })
-
-  it.for(names.filter((name) => !NEEDS_ASYNC_CONTEXT.includes(name)).map((name) => [name]))("%s", ([name]) =>
-    worker.evaluate(`runTest(${JSON.stringify(name)})`),
-  )
-})
+  },
+)
