@@ -37,7 +37,7 @@ export async function serveScript(input: string, plugins: Array<BuildOptions["pl
   for (const chunk of output)
     if (chunk.type === "chunk") files.set(`/${chunk.fileName}`, ["text/javascript", chunk.code])
   const server = createServer(({ url }, response) => {
-    const file = files.get(url!)
+    const file = files.get(url!.split("?")[0]!)
     if (!file) return void response.writeHead(404).end()
     response.writeHead(200, { "content-type": file[0], "cache-control": "max-age=3600" }).end(file[1])
   })
@@ -51,7 +51,11 @@ export async function serveScript(input: string, plugins: Array<BuildOptions["pl
 /** A new profile. The contexts of `browser.newContext()` are private windows, whose OPFS is in memory. */
 export async function openProfile(): Promise<{ context: BrowserContext; close: () => Promise<void> }> {
   const folder = await mkdtemp(join(tmpdir(), "solid-objects-profile-"))
-  const context = await chromium.launchPersistentContext(folder, { executablePath })
+  // Users' browsers have the cache.
+  const context = await chromium.launchPersistentContext(folder, {
+    executablePath,
+    ignoreDefaultArgs: ["--disable-back-forward-cache"],
+  })
   return {
     context,
     close: () => context.close().then(() => rm(folder, { recursive: true, force: true, maxRetries: 5 })),

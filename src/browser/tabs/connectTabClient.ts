@@ -76,6 +76,8 @@ const subscribeRules = {
 export function connectTabClient(options: ConnectTabClientOptions): TabClient {
   checkTabOptions("connectTabClient", options, { ...clientRules, timeoutMilliseconds: positive })
   const scope = Scope.makeUnsafe()
+  // Each waits for its lock to be freed, which must keep neither the others nor the link open past `close`.
+  const subscriptions = Scope.makeUnsafe("parallel")
   const { carry, follow } = Effect.runSync(Scope.provide(followLeader(options, options.timeoutMilliseconds), scope))
   const caller = remoteCaller(carry)
   return {
@@ -111,10 +113,12 @@ export function connectTabClient(options: ConnectTabClientOptions): TabClient {
           report,
         ),
       )
-      const fiber = Fiber.runIn(Effect.runFork(Effect.catchCause(listening, report)), scope)
+      const fiber = Fiber.runIn(Effect.runFork(Effect.catchCause(listening, report)), subscriptions)
       return () => fiber.interruptUnsafe()
     },
 
-    close: () => void Effect.runFork(Scope.close(scope, Exit.void)),
+    close() {
+      for (const each of [subscriptions, scope]) Effect.runFork(Scope.close(each, Exit.void))
+    },
   }
 }
