@@ -5,7 +5,7 @@ import { openTabChannel } from "../../src/drivers/tabs/channel.ts"
 import { openLink } from "../../src/drivers/tabs/link.ts"
 import { holdLock } from "../../src/drivers/tabs/webLocks.ts"
 import { wasmSettings } from "../../src/drivers/wasm/options.ts"
-import { openShared } from "../../src/drivers/wasm/shared.ts"
+import { databaseChannel, openShared } from "../../src/drivers/wasm/shared.ts"
 
 it.live.each([true, false])(
   "asks a leader once, though the last one's failure is heard late (repeatable: %s)",
@@ -38,9 +38,11 @@ it.live("does not repeat a script that begins and commits by itself at a shared 
   Effect.gen(function* () {
     const path = crypto.randomUUID()
     const invoked: Array<unknown> = []
-    yield* holdLock(`leader:database:${path}`)
+    const settings = wasmSettings("A test", { path, storage: "temporary" })
+    const channel = databaseChannel(path, settings)
+    yield* holdLock(`leader:${channel}`)
     // The first holder goes away on hearing the script, and the second would run it.
-    const post = yield* openTabChannel(`database:${path}`, (message) => {
+    const post = yield* openTabChannel(channel, (message) => {
       if (message.kind === "leader-wanted") post({ kind: "leader-online", leaderId: "first" })
       if (message.kind !== "invoke" || !String(message.request.sql).includes("INSERT")) return
       invoked.push(message.leaderId)
@@ -48,7 +50,7 @@ it.live("does not repeat a script that begins and commits by itself at a shared 
       if (message.leaderId === "first") post({ kind: "leader-online", leaderId: "second" })
       else post({ kind: "result", requestId: message.requestId, reply })
     })
-    const reserve = yield* openShared(path, wasmSettings("A test", { path, storage: "temporary" }), () => {})
+    const reserve = yield* openShared(path, settings, () => {})
     const error = yield* Effect.flip((yield* reserve).execute("BEGIN; INSERT INTO notes VALUES (1); COMMIT", []))
     expect(error.reason.cause).toMatchObject({ name: "SharedDatabaseFailover" })
     expect(invoked).toEqual(["first"])

@@ -40,6 +40,20 @@ describe.skipIf(skipBrowser)("a database that tabs share", { timeout: 60_000 }, 
     )
   const notesIn = (worker: Worker) => worker.evaluate('lab.sql("SELECT note FROM notes")')
 
+  it.for([{ path: "another" }, { storage: "persistent" }])(
+    "never uses another database in place of the one that was asked for, under the same name: %o",
+    async (difference) => {
+      const options = { name: crypto.randomUUID(), path: crypto.randomUUID(), storage: "temporary" }
+      await openTabs(1, options)
+      const { worker } = await openTab()
+      const tables = await worker.evaluate(
+        (options) => lab.sharedSqliteWasm(options).connection((on) => on.all("SELECT name FROM sqlite_schema")),
+        { ...options, ...difference },
+      )
+      expect(tables).toEqual([])
+    },
+  )
+
   it("runs a runtime in each tab, and applies each call once while the holder closes", async () => {
     const [holder, ...others] = await openTabs(3)
     for (const { worker } of [holder, ...others]) {

@@ -60,13 +60,17 @@ const reserveRemote = (link: Link, tabId: string, timeoutMilliseconds: number): 
     return Effect.acquireRelease(Effect.succeed(session), () => Effect.sync(() => link.tell({ sessionId })))
   })
 
+/** A holder serves only the database that it opened, so tabs that ask for another must elect their own. */
+export const databaseChannel = (name: string, { storage, path }: WasmSettings): string =>
+  `database:${JSON.stringify([name, storage, path])}`
+
 /** Joins the tabs that share a database. One of them opens it, and the others send it their statements. */
 export const openShared = Effect.fnUntraced(function* (
   name: string,
   settings: WasmSettings,
   onRole: (role: SharedDatabaseRole) => void,
 ) {
-  const channel = `database:${name}`
+  const channel = databaseChannel(name, settings)
   const tabId = crypto.randomUUID()
   let local: Reserve | undefined
   // Now, because the network may be gone by the time this tab is elected.
