@@ -6,7 +6,7 @@ import { HttpRouter, HttpServer } from "effect/http"
 import { TestClock } from "effect/testing"
 import { Actor, SolidObjects } from "solid-objects/effect"
 import { TestSolidObjects } from "solid-objects/effect/testing"
-import * as Transmit from "solid-objects/effect/transmit"
+import { Transmit } from "solid-objects/effect/transmit"
 import { sqlLayer } from "../support/databases.ts"
 
 const Diary = Actor.make("Diary", {

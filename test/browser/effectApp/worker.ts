@@ -1,6 +1,6 @@
 import { Effect, Layer } from "effect"
 import { SolidObjects, SqliteWasm, Tabs } from "solid-objects/effect/browser"
-import * as Transmit from "solid-objects/effect/transmit"
+import { Transmit } from "solid-objects/effect/transmit"
 import { Counter, TooMuch } from "./counter.ts"
 
 const CounterLive = Counter.toLayer({

@@ -1,0 +1,1 @@
+export * as Transmit from "./Transmit.ts"
