@@ -15,6 +15,13 @@ async function pruned({ retention }, target) {
 }
 
 behaviour("retention", (it) => {
+  it("prunes every row in one pass, although its batches run side by side", async (world) => {
+    const { Shop, code } = makeShop()
+    const runtime = await world.start({ ...code, actors: [Shop] })
+    await Promise.all(Array.from({ length: 3_000 }, () => runtime.ref(Shop, "busy").sell!()))
+    expect(await pruned(await startOperator(world, { ...brief, pruneBatchSize: 4 }), "messages")).toBe(3_000)
+  })
+
   it("prunes finished messages with their outboxes, and keeps all that is still needed", async (world) => {
     const { Shop, faults, code } = makeShop()
     const gate = world.gate()

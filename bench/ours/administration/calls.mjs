@@ -89,7 +89,10 @@ export async function* timeCalls(runtime, size) {
       return slowest
     })()
     const prune = await timed(() => retention.prune({ target })).finally(() => (pruning = false))
-    if (prune.result.count !== preview.result.count) throw new Error(`Pruning ${target} did not match its preview.`)
+    if (prune.result.count !== preview.result.count)
+      throw new Error(
+        `Pruning ${target} took ${prune.result.count} rows, and its preview counted ${preview.result.count}.`,
+      )
     yield { name: `retention.prune, ${target}`, milliseconds: prune.milliseconds, rows: prune.result.count }
     yield { name: `slowest call while pruning ${target}`, milliseconds: await turns }
   }

@@ -89,7 +89,13 @@ export const deleteExpired = Effect.fnUntraced(function* (session: Session, expi
     )
     return deleted.length
   }
-  const rows = yield* session.query<{ id: string }>(`SELECT h.id FROM ${from}${skipLocked}`, parameters)
+  // A locking scan also locks the row past its range for a moment, and the batch that owns that row would skip it.
+  const page = `(SELECT id AS page_id FROM ${table} FORCE INDEX (PRIMARY) WHERE id > ? AND id <= ?) page`
+  const rows = yield* session.query<{ id: string }>(
+    `SELECT h.id FROM ${page} STRAIGHT_JOIN ${table} h FORCE INDEX (PRIMARY) ON h.id = page_id
+     WHERE ${expired.where[0]} FOR UPDATE OF h SKIP LOCKED`,
+    parameters,
+  )
   if (rows.length === 0) return 0
   const ids = rows.map(({ id }) => id)
   // A join makes each delete a lookup. A list of ids can be planned as a scan, which waits for other rows' locks.
