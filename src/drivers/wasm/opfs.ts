@@ -25,6 +25,21 @@ function explain(cause: unknown): StorageUnavailable | StorageQuotaExceeded {
 
 const ask = <A>(request: () => Promise<A>) => Effect.tryPromise({ try: request, catch: explain })
 
+const inUse = new Set<FileSystemHandle>()
+
+/** In Chromium a request may never be answered unless something refers to its handle meanwhile. */
+async function through<Handle extends FileSystemHandle, A>(
+  found: Promise<Handle>,
+  request: (handle: Handle) => Promise<A>,
+): Promise<A> {
+  const handle = await found
+  inUse.add(handle)
+  return request(handle).finally(() => inUse.delete(handle))
+}
+
+const folder = (parent: Promise<FileSystemDirectoryHandle>, name: string): Promise<FileSystemDirectoryHandle> =>
+  through(parent, (handle) => handle.getDirectoryHandle(name, { create: true }))
+
 // A worker's locks are released a moment before its files are.
 const isStillOpen = ({ cause }: Error): boolean => cause instanceof Error && cause.name === "NoModificationAllowedError"
 
@@ -32,16 +47,15 @@ const isStillOpen = ({ cause }: Error): boolean => cause instanceof Error && cau
 export const openFiles = Effect.fnUntraced(
   function* (path: string, _waitMilliseconds: number) {
     if (!Predicate.hasProperty(globalThis, "FileSystemSyncAccessHandle")) return yield* new StorageUnavailable(NO_OPFS)
-    const directory = yield* ask(async () => {
-      const all = await (await navigator.storage.getDirectory()).getDirectoryHandle("solid-objects", { create: true })
-      return all.getDirectoryHandle(encodeURIComponent(path), { create: true })
-    })
+    const directory = yield* ask(() =>
+      folder(folder(navigator.storage.getDirectory(), "solid-objects"), encodeURIComponent(path)),
+    )
     yield* Effect.mapError(holdLock(`files:${path}`), explain)
     const open = (suffix: string) =>
       Effect.acquireRelease(
         ask(async () => {
-          const handle = (await directory.getFileHandle(`main${suffix}`, { create: true })) as WorkerFileHandle
-          return [suffix, await handle.createSyncAccessHandle()] as const
+          const found = directory.getFileHandle(`main${suffix}`, { create: true }) as Promise<WorkerFileHandle>
+          return [suffix, await through(found, (handle) => handle.createSyncAccessHandle())] as const
         }),
         ([, file]) => Effect.sync(() => file.close()),
       ).pipe(Effect.retry({ while: isStillOpen, schedule: Schedule.spaced(10) }))
