@@ -1,7 +1,7 @@
 // docs/examples/offline-notes and effectApp as applications of their own: the built package in node_modules, and Vite
 // unconfigured.
 import { execFile } from "node:child_process"
-import { cp, mkdir, mkdtemp, readFile, rm, symlink } from "node:fs/promises"
+import { cp, mkdir, mkdtemp, readFile, rm, symlink, writeFile } from "node:fs/promises"
 import { isBuiltin } from "node:module"
 import type { Socket } from "node:net"
 import { tmpdir } from "node:os"
@@ -29,6 +29,8 @@ async function installExample(): Promise<string> {
   await copy("node_modules/@effect/wa-sqlite", join(project, "node_modules/@effect/wa-sqlite"))
   await symlink(join(root, "node_modules/effect"), join(project, "node_modules/effect"), "junction")
   await mkdir(installed)
+  // Vite serves only what is under the nearest package.json, which for an application includes its node_modules.
+  await writeFile(join(project, "package.json"), JSON.stringify({ type: "module" }))
   await Promise.all(["package.json", "src"].map((path) => copy(path, join(installed, path))))
   await promisify(execFile)(process.execPath, [join(root, "scripts/bundle.mjs")], { cwd: installed })
   return project
@@ -154,5 +156,21 @@ describe.skipIf(skipBrowser)("the offline notes example", { timeout: 120_000 }, 
     await first.close()
     await second.reload()
     await shows(second, "added", 6)
+  })
+
+  it("starts a worker again when its script did not arrive", async () => {
+    const config = {
+      root: join(project, "effect"),
+      logLevel: "error",
+      preview: { host: "127.0.0.1", port: 0 },
+    } as const
+    const vite = await viteBuild(config).then(() => preview(config))
+    onTestFinished(() => vite.close())
+    let requests = 0
+    const script = /\/worker-[^/]*\.js$/
+    await profile.context.route(script, (route) => (++requests <= 2 ? route.abort() : route.continue()))
+    onTestFinished(() => profile.context.unroute(script))
+    await shows(await open(vite.resolvedUrls!.local[0]!), "added", 2)
+    expect(requests).toBe(3)
   })
 })

@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import * as Latch from "effect/Latch"
 import * as Stream from "effect/Stream"
 import type { SubscribeError } from "../../actor/Subscriptions.ts"
 import { InvalidPayload, RuntimeClosed, type SolidObjectsError } from "../../domain/errors.ts"
@@ -14,6 +15,7 @@ import type { RemoteCall, RemoteReply } from "../../remote/calls.ts"
 import type { Carry } from "../../remote/client.ts"
 import { decodeFailure } from "../../remote/failures.ts"
 import { DEFAULT_TIMEOUT } from "../../services/ActorClient.ts"
+import { backoff } from "../../services/waiting.ts"
 import { listen } from "../events.ts"
 import { TabInvocationFailed, TabInvocationTimeout } from "./errors.ts"
 import { hostChannel, keyOf, storesMessage, subscriberLock } from "./requests.ts"
@@ -24,9 +26,9 @@ export interface TabClientOptions {
   readonly name: string
   /**
    * Starts this tab's worker. The client ends the worker when the browser freezes or leaves the page, so that another
-   * tab can lead, and starts it again when the page comes back.
+   * tab can lead. It starts it again when the page comes back, and when its script could not be loaded.
    */
-  readonly startWorker?: (() => Pick<Worker, "terminate">) | undefined
+  readonly startWorker?: (() => Pick<Worker, "terminate" | "addEventListener">) | undefined
 }
 
 export const clientRules = { startWorker: aFunction }
@@ -35,10 +37,25 @@ export const clientRules = { startWorker: aFunction }
 const GRACE = 1_000
 
 const keepWorker = Effect.fnUntraced(function* (start: NonNullable<TabClientOptions["startWorker"]>) {
-  let worker: ReturnType<typeof start> | undefined = start()
-  const resume = () => void (worker ??= start())
-  const suspend = () => (worker?.terminate(), void (worker = undefined))
+  let worker: ReturnType<typeof start> | undefined
+  const unloaded = Latch.makeUnsafe()
+  function resume(): void {
+    if (worker) return
+    const started = (worker = start())
+    // An `ErrorEvent` comes from a worker that runs. A plain one says that its script never arrived.
+    started.addEventListener("error", (event: Event) => {
+      if (started === worker && !(event instanceof ErrorEvent)) unloaded.openUnsafe()
+    })
+  }
+  function suspend(): void {
+    worker?.terminate()
+    worker = undefined
+    unloaded.closeUnsafe()
+  }
+  resume()
   yield* Effect.addFinalizer(() => Effect.sync(suspend))
+  const restart = Effect.map(unloaded.await, () => (suspend(), resume()))
+  yield* Effect.forkScoped(Effect.repeat(restart, backoff(50, 5_000)))
   yield* listen(globalThis.document, "freeze", suspend)
   yield* listen(globalThis.document, "resume", resume)
   yield* listen(globalThis, "pagehide", suspend)
