@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import type { Fiber } from "effect/Fiber"
 import * as Layer from "effect/Layer"
 import * as Tracer from "effect/Tracer"
-import { unknownOperation } from "../actor/definition.ts"
+import { requireOperation } from "../actor/definition.ts"
 import { Registry } from "../actor/Registry.ts"
 import type { Address } from "../domain/address.ts"
 import { encodeArguments, makeEnvelope } from "../domain/envelope.ts"
@@ -22,7 +22,6 @@ import {
   ActorClient,
   type CallError,
   DEFAULT_TIMEOUT,
-  type InternalMessageError,
   type Request,
   type SendError,
   type WaitError,
@@ -101,16 +100,17 @@ const make = Effect.gen(function* () {
     return new SyncInsideTransaction(detailsOf(call))
   }
 
-  function lackOfCode({ actorType, operation }: Request): UnknownActorType | UnknownOperation | undefined {
-    const definition = registry.actors.get(actorType)
-    if (!definition)
-      return new UnknownActorType(
-        `No actor type "${actorType}" is registered. Register its class, or provide its Layer.`,
-      )
-    return definition.operations.get(operation)?.kind === "operation"
-      ? undefined
-      : unknownOperation(definition, operation)
-  }
+  const requireCode = ({ actorType, operation }: Request) =>
+    Effect.try({
+      try() {
+        const definition = registry.actors.get(actorType)
+        if (definition) return requireOperation(definition, operation)
+        throw new UnknownActorType(
+          `No actor type "${actorType}" is registered. Register its class, or provide its Layer.`,
+        )
+      },
+      catch: (error) => error as UnknownActorType | UnknownOperation,
+    })
 
   /** The timeout also covers a policy that takes time to answer. */
   const submit = <E>(
@@ -156,10 +156,7 @@ const make = Effect.gen(function* () {
 
     send: (request) => enqueue(request, "async"),
 
-    enqueueInternal: (request) =>
-      Effect.suspend(
-        (): Effect.Effect<MessageRow, InternalMessageError> => lackOfCode(request) ?? enqueue(request, "internal"),
-      ),
+    enqueueInternal: (request) => Effect.andThen(requireCode(request), enqueue(request, "internal")),
 
     wait: (handle, options, kindOf) =>
       Effect.withFiber((fiber): Effect.Effect<MessageRow, WaitError> => {

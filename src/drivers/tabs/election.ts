@@ -5,6 +5,7 @@ import * as Schedule from "effect/Schedule"
 import type { Scope } from "effect/Scope"
 import { isSqlError } from "effect/sql/SqlError"
 import type { TabBody, TabMessage } from "../../protocol/tabFrames.ts"
+import { backoff } from "../../services/waiting.ts"
 import { openTabChannel } from "./channel.ts"
 import { holdLock } from "./webLocks.ts"
 
@@ -29,7 +30,7 @@ export interface Candidate<R> {
 }
 
 const PAUSE = 50
-const retries = Schedule.min([Schedule.exponential(PAUSE), Schedule.spaced("2 seconds")])
+const retries = backoff(PAUSE, 2_000)
 
 const answerAll = Effect.fnUntraced(function* (name: string, answer: Answer) {
   const leaderId = crypto.randomUUID()
